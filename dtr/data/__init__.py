@@ -1,0 +1,1 @@
+"""Studies: what was recorded, for whom, and when."""

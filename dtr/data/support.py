@@ -1,0 +1,178 @@
+"""Finding the patients who practically never received an option.
+
+The search reads treatments and histories but no outcome, so one search serves every refit.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dtr.data.conditions import Among, Beyond, Group
+from dtr.data.encoding import Encoder
+from dtr.data.features import Features
+from dtr.data.linear_form import LinearForm
+from dtr.numerics.arrays import Bools, Floats, Ints, shortest_between
+from dtr.numerics.linear import least_squares
+from dtr.numerics.logistic import fit_logistic
+from dtr.plain import Plain, plain
+
+FEWEST_RECEIVERS = 5
+_SAMPLE = 20_000
+_DISCRETE_VALUES = 8
+_PAIRED_LEVELS = 150
+_EVIDENCE = 7.0  # about 1 false finding in 1,000 stages
+
+
+def rarity(n_options: int) -> float:
+    """The share of patients at or below which an option counts as practically never received."""
+    return min(0.01, 0.1 / n_options)
+
+
+@plain
+class Exclusion(Plain):
+    """An option that is not recommended to a group, of whom `receivers` in `patients` got it.
+
+    A sharp exclusion looks like a rule of the design; the others are thinning tails.
+    """
+
+    option: int
+    group: Group
+    patients: int
+    receivers: int
+    sharp: bool
+
+
+def find_exclusions(
+    features: Features, received: Ints, open: Bools, randomised: bool
+) -> tuple[Exclusion, ...]:
+    rows = np.arange(len(features))
+    if len(rows) > _SAMPLE:
+        rows = np.sort(np.random.default_rng(0).choice(len(rows), _SAMPLE, replace=False))
+    search = _Search(features.take(rows), rarity(open.shape[1]))
+    found = []
+    for option in range(open.shape[1]):
+        got, pool = received == option, open[:, option]
+        if got.sum() < FEWEST_RECEIVERS:
+            groups = [(Group(), True)] if pool.any() else []
+        else:
+            groups = list(search.groups(got[rows], pool[rows], randomised))
+        for group, sharp in groups:
+            inside = group.holds(features) & pool
+            found.append(Exclusion(option, group, int(inside.sum()), int(got[inside].sum()), sharp))
+    return tuple(found)
+
+
+class _Search:
+    """Candidate groups: one or two discrete values, a tail of a number or of a linear index."""
+
+    def __init__(self, features: Features, rare: float) -> None:
+        self.features, self.rare = features, rare
+        self.levels: list[Among] = []
+        self.sorted: list[tuple[int, Ints]] = []
+        for j, column in enumerate(features.columns):
+            cells = features.values[:, j]
+            order = np.argsort(cells)
+            recorded = order[: len(cells) - np.isnan(cells).sum()]
+            values = cells[recorded]
+            distinct = values[np.diff(values, prepend=-np.inf) > 0]
+            if column.levels is None and len(distinct) > 2:
+                self.sorted.append((j, recorded))
+            if column.levels is not None or len(distinct) <= _DISCRETE_VALUES:
+                self.levels += [Among(j, (value,)) for value in distinct.tolist()]
+            if len(recorded) < len(cells):
+                self.levels.append(Among(j, (np.nan,)))
+        holds = [level.holds(features) for level in self.levels]
+        self.members = np.array(holds, dtype=np.float32).reshape(len(holds), len(features))
+        tests = min(len(holds), _PAIRED_LEVELS) ** 2 / 2 + len(holds) + 8 * len(self.sorted) + 8
+        self.needed = _EVIDENCE + np.log(tests)
+
+    def groups(self, got: Bools, pool: Bools, randomised: bool) -> Iterator[tuple[Group, bool]]:
+        """Peel off the clearest group until none is beyond chance."""
+        index_tried = randomised
+        while 0 < got[pool].sum() < pool.sum():
+            found = [self._cell(got, pool)]
+            for j, order in self.sorted:
+                order = order[pool[order]]
+                found += self._tails(j, self.features.values[order, j], got[order])
+            evidence, group, sharp = max(found, key=lambda candidate: round(candidate[0], 6))
+            if evidence < self.needed and not index_tried:
+                index_tried = True
+                evidence, group, sharp = max(self._index(got, pool), key=lambda c: c[0])
+            if evidence < self.needed:
+                return
+            yield group, sharp
+            pool = pool & ~group.holds(self.features)
+
+    def _evidence(self, size: Floats, count: Floats, n: int, total: int) -> Floats:
+        """The log likelihood ratio for a lower rate inside a group, where that rate is rare."""
+        evidence = np.zeros(size.shape)
+        rare = (count <= min(self.rare, total / n / 10) * size) & (size > 0) & (size < n)
+        size, count = size[rare].astype(float), count[rare].astype(float)
+        inside, outside = _fit(count, size), _fit(total - count, n - size)
+        evidence[rare] = inside + outside - _fit(np.array(total), np.array(n))
+        return evidence
+
+    def _cell(self, got: Bools, pool: Bools) -> tuple[float, Group, bool]:
+        if not self.levels:
+            return 0.0, Group(), True
+        everyone, receivers = self.members[:, pool], self.members[:, pool & got]
+        n, total = everyone.shape[1], receivers.shape[1]
+        single = self._evidence(everyone.sum(axis=1), receivers.sum(axis=1), n, total)
+        best = float(single.max()), Group((self.levels[single.argmax()],)), True
+        if best[0] >= self.needed:
+            return best
+        common = np.sort(np.argsort(-everyone.sum(axis=1), kind="stable")[:_PAIRED_LEVELS])
+        everyone, receivers = everyone[common], receivers[common]
+        paired = self._evidence(everyone @ everyone.T, receivers @ receivers.T, n, total)
+        a, b = common[list(np.unravel_index(paired.argmax(), paired.shape))]
+        return float(paired.max()), Group((self.levels[a], self.levels[b])), True
+
+    def _tails(
+        self, measure: int | LinearForm, values: Floats, got: Bools
+    ) -> Iterator[tuple[float, Group, bool]]:
+        """The clearest lower and upper tail; `values` are sorted."""
+        n, total = len(values), int(got.sum())
+        for above, step in ((False, 1), (True, -1)) if n > 1 else ():
+            cells, counts = values[::step], np.cumsum(got[::step], dtype=np.float64)
+            sizes = np.arange(1.0, n) * (cells[1:] != cells[:-1])
+            evidence = self._evidence(sizes, counts[:-1], n, total)
+            if evidence.max() >= self.needed:
+                last = int(evidence.argmax())
+                threshold = shortest_between(*sorted(cells[last : last + 2].tolist()))
+                # At a cliff, the option is common straight past the edge.
+                span = min(last + 1, n - last - 1, 60)
+                sharp = counts[last + span] - counts[last] >= max(8, span * total / n / 2)
+                group = Group((Beyond(measure, threshold, above),))
+                yield float(evidence[last]), group, bool(sharp)
+
+    def _index(self, got: Bools, pool: Bools) -> Iterator[tuple[float, Group, bool]]:
+        """Tails of a logistic index, judged out of fold since a fit can separate by chance."""
+        yield 0.0, Group(), False
+        features, got = self.features.take(pool), got[pool]
+        encoder, ones = Encoder.fit(features), np.ones(len(got))
+        matrix = encoder.matrix(features, intercept=True)
+        level, slopes = least_squares(matrix[:, 1:], got * ones, ones)
+        explained = np.var(matrix[:, 1:] @ slopes) / (level * (1 - level) or 1)
+        if len(encoder.terms) < 2 or explained < 0.15 + len(encoder.terms) / len(got):
+            return
+        penalty = np.append(0, np.full(len(encoder.terms), 0.1))
+
+        def fit(rows: Bools) -> Floats:
+            both = np.ones((int(rows.sum()), 2), dtype=bool)
+            choice = got[rows].astype(np.intp)
+            return fit_logistic(matrix[rows], choice, both, ones[rows], penalty)[:, 1]
+
+        folds, index = np.arange(len(got)) % 4, np.empty(len(got))
+        for fold in range(4):
+            index[folds == fold] = matrix[folds == fold] @ fit(folds != fold)
+        whole = fit(folds >= 0)[:, None]
+        order = np.argsort(index)
+        form = LinearForm.of(encoder, whole[0], whole[1:])
+        for evidence, group, _ in self._tails(form, index[order], got[order]):
+            yield evidence, group, False
+
+
+def _fit(count: Floats, size: Floats) -> Floats:
+    """The maximised binomial log likelihood."""
+    rate = np.clip(count / size, 1e-300, 1 - 1e-16)
+    return count * np.log(rate) + (size - count) * np.log1p(-rate)

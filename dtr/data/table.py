@@ -1,0 +1,146 @@
+"""Reading a frame's columns as numbers or categories, with errors that name the rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dtr.data.features import Column
+from dtr.data.labels import Label, as_label, find_label, natural_key, refuse_near_twins
+from dtr.errors import DataError, LimitError, listing, suggest
+from dtr.numerics.arrays import Bools, Floats
+
+MAX_LEVELS = 200
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A pandas frame, from that or from a polars or Arrow table."""
+    frame = table.to_pandas() if hasattr(type(table), "to_pandas") else table
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(
+            f"Expected a pandas, polars or Arrow table, not a {type(table).__name__}. "
+            "To start from a file, use dtr.read_study or dtr.read_table."
+        )
+    return frame
+
+
+class Table:
+    """A frame whose rows are named in errors by `id`, or else by the index."""
+
+    def __init__(self, frame: pd.DataFrame, id: str | None = None) -> None:
+        self.frame, self.id = frame, id
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, name: str) -> "pd.Series[Any]":
+        if name not in self.frame.columns:
+            raise DataError(f"There is no column {name!r}. {suggest(name, self.frame.columns)}")
+        cells = self.frame[name]
+        if cells.ndim > 1:
+            raise DataError(f"Several columns are called {name!r}. Rename all but one.")
+        return cells
+
+    def where(self, rows: Bools) -> str:
+        """Such as "3 rows (id 7, 9, 12)"."""
+        count = int(rows.sum())
+        names = self[self.id] if self.id else self.frame.index
+        some = listing(map(as_label, np.asarray(names)[rows][:6]), 5)
+        return f"{count:,} row{'s' * (count != 1)} ({self.id or names.name or 'index'} {some})"
+
+    def refuse(self, rows: Bools, problem: str, remedy: str) -> None:
+        if rows.any():
+            raise DataError(f"{problem} in {self.where(rows)}. {remedy}")
+
+    def labels(self, name: str, rows: Bools | None = None) -> tuple[Floats, list[Label]]:
+        """A column's codes (NaN where blank or outside `rows`) and labels, by first appearance."""
+        cells = self[name]
+        raw = np.full(len(cells), -1)
+        raw[slice(None) if rows is None else rows], uniques = pd.factorize(
+            cells if rows is None else cells[rows]
+        )
+        found: dict[Label, int] = {}
+        tidy = [as_label(value) for value in uniques]
+        codes = [np.nan if label == "" else found.setdefault(label, len(found)) for label in tidy]
+        return np.array([*codes, np.nan])[raw], list(found)
+
+    def blank(self, name: str) -> Bools:
+        cells = self[name]
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells.isna().to_numpy()
+        return np.isnan(self.labels(name)[0])
+
+    def numbers(self, name: str, remedy: str = "Correct them, or leave them blank.") -> Floats:
+        cells = self[name]
+        if cells.dtype.kind in "mMc":
+            raise DataError(
+                f"Column {name!r} holds {cells.dtype} values. Convert it to plain numbers, such "
+                "as days since entry."
+            )
+        if pd.api.types.is_numeric_dtype(cells):
+            values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        else:
+            values = _parsed(cells)
+            text = np.isnan(values) & ~self.blank(name)
+            some = listing(cells[text].unique(), 3)
+            self.refuse(text, f"The number column {name!r} holds text ({some})", remedy)
+        self.refuse(np.isinf(values), f"Column {name!r} holds infinity", remedy)
+        return values
+
+    def covariate(self, name: str, categorical: bool) -> tuple[Floats, Column]:
+        """A covariate is a number unless it is declared categorical or is mostly text."""
+        cells = self[name]
+        if not (categorical or cells.dtype.kind == "b" or cells.dtype == "category"):
+            some = cells.dropna().iloc[:5000]
+            textual = cells.dtype.kind in "OUT" and pd.api.types.infer_dtype(some) != "boolean"
+            if cells.dtype.kind in "fiumMc" or (textual and _mostly_numbers(some)):
+                remedy = "Correct them, leave them blank, or list the column in `categorical`."
+                return self.numbers(name, remedy), Column(name)
+        codes, labels = self.labels(name)
+        if len(labels) > MAX_LEVELS or len(labels) == len(self) >= 30:
+            raise LimitError(
+                f"Column {name!r} has {len(labels):,} categories ({listing(labels, 3)}) in "
+                f"{len(self):,} rows; the limit is {MAX_LEVELS}, and fewer than the rows. If it is "
+                "an identifier, a date or free text, drop it from the covariates; else merge levels."
+            )
+        return codes, self.categories(name, labels)
+
+    def categories(self, name: str, labels: list[Label], declared: Sequence[Label] = ()) -> Column:
+        """The column for `labels`, shown in the declared order, or the frame's, or sorted."""
+        if not declared:
+            refuse_near_twins(name, labels)
+            dtype = self[name].dtype
+            if isinstance(dtype, pd.CategoricalDtype):
+                declared = [as_label(level) for level in dtype.categories]
+        places = (
+            find_label(label, labels) for label in declared or sorted(labels, key=natural_key)
+        )
+        return Column(name, tuple(labels), tuple(dict.fromkeys(j for j in places if j is not None)))
+
+    def coded(self, column: Column, rows: Bools | None = None) -> Floats:
+        """New patients' cells, coded as the study's were."""
+        if column.levels is None:
+            return self.numbers(column.name)
+        codes, labels = self.labels(column.name, rows)
+        known = [find_label(label, column.levels) for label in labels]
+        for code, label in enumerate(labels):
+            if known[code] is None:
+                self.refuse(
+                    codes == code,
+                    f"Column {column.name!r} holds {label!r}, a category unseen in training,",
+                    suggest(label, column.levels),
+                )
+        return np.array([*known, np.nan], dtype=float)[np.nan_to_num(codes, nan=-1).astype(int)]
+
+
+def _parsed(cells: "pd.Series[Any]") -> Floats:
+    numbers = pd.to_numeric(cells.astype(object), errors="coerce")
+    return numbers.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _mostly_numbers(cells: "pd.Series[Any]") -> bool:
+    """Many distinct numbers count too, so that a column with much "unknown" is still caught."""
+    values = _parsed(cells)
+    numbers = values[~np.isnan(values)]
+    return 2 * len(numbers) >= len(values) or len(np.unique(numbers)) > 10

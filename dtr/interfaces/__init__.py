@@ -1,0 +1,1 @@
+"""The abstract parts that methods are made of."""
