@@ -1,0 +1,12 @@
+"""Rule learners: greedy and optimal trees, decision lists, sparse linear rules and forests."""
+
+from dtr.extend import RuleLearner, hookimpl
+from dtr_rules.cart import Cart
+from dtr_rules.tree import Tree
+
+__all__ = ["Cart", "Tree"]
+
+
+@hookimpl
+def dtr_rule_learners() -> list[type[RuleLearner]]:
+    return [Cart, Tree]
