@@ -1,5 +1,6 @@
 """Everything that a plugin author imports."""
 
+from dtr import margins
 from dtr.data.encoding import Encoder, Term
 from dtr.data.features import Column, Features
 from dtr.data.linear_form import LinearForm
