@@ -41,9 +41,9 @@ class Objective:
         lambdas: Sequence[float] | None = None,
         gammas: Sequence[float] | None = None,
     ) -> "Objective":
-        """Fill in the default grids; the weakest l2 penalty falls as 1 / patients."""
+        """Fill in the default grids; the weakest l2 penalty falls as n^(-2/3)."""
         if lambdas is None:
-            weakest = 0.5 / max(patients, 50)
+            weakest = 0.06 * max(patients, 50) ** (-2 / 3)
             lambdas = _SPARSITIES if penalty == "l1" else np.geomspace(2, weakest, 5).tolist()
         powers = tuple(gammas or (1.0, 2.0)) if loss == "weighted-linear" else ()
         return cls(loss, penalty, tuple(sorted(lambdas, reverse=True)), powers)
@@ -52,7 +52,7 @@ class Objective:
         return len(self.lambdas) * max(len(self.gammas), 1)
 
     def path(
-        self, design: Floats, problem: MarginProblem, weights: Floats, tolerance: float = 1e-4
+        self, design: Floats, problem: MarginProblem, weights: Floats, tolerance: float = 1e-3
     ) -> Floats:
         """Candidates × columns of `design` × options: the coefficients of each option's score."""
         total = problem.total_gain(weights)
@@ -77,5 +77,5 @@ class Objective:
         chosen = attrs.evolve(
             self, lambdas=self.lambdas[step : step + 1], gammas=self.gammas[power : power + 1]
         )
-        coefficients: Floats = chosen.path(design, problem, weights, tolerance=1e-8)[0]
+        coefficients: Floats = chosen.path(design, problem, weights, tolerance=1e-7)[0]
         return coefficients

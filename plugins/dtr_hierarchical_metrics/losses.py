@@ -17,7 +17,7 @@ class PathLoss(Metric):
 
     @abstractmethod
     def costs(self, tree: Hierarchy, differs: Bools) -> Floats:
-        """The cost of each pair of paths. The last axis marks the nodes on one and not the other."""
+        """The cost of each pair of paths. The last axis marks the nodes on only one of them."""
 
     def applies(self, study: Study) -> bool:
         return any(data.hierarchy is not None for data in study.decisions)
