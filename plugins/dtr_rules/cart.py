@@ -16,8 +16,8 @@ class Cart(ReadableLearner):
     """A greedy tree on the scores, its size chosen by cross-validated value.
 
     A leaf gives the option with the largest sum of weighted scores. Two trees grow one split at a
-    time. In one, each split adds most to that sum, which finds sharp thresholds. In the other the
-    first splits explain most variance of the contrasts, which finds structure where no single
+    time. In one, each split adds most to that sum, which finds sharp thresholds. In the other each
+    split explains most variance of the contrasts, which finds structure where no single
     split changes a treatment. After every split, each threshold moves to where it earns most. At
     each size, the tree that earns more is the candidate.
     """
@@ -32,13 +32,12 @@ class Cart(ReadableLearner):
         from dtr_rules.kernels.greedy import grow
 
         sample, size = Sample.of(problem), self.max_leaves
-        schedules = SCHEDULES
-        trees = blank_nodes(len(schedules), size, 2 * size - 1)
-        values = np.full((len(schedules), size), -np.inf)
+        trees = blank_nodes(2, size, 2 * size - 1)
+        values = np.full((2, size), -np.inf)
         weights = problem.weights / (problem.weights.mean() or 1.0)
         arrays = sample.codes, sample.order, sample.tallies, weights
-        for schedule, tree, value in zip(schedules, trees, values, strict=True):
-            grow(*arrays, self.min_leaf, schedule, tree, value)
+        for by_variance, tree, value in zip((False, True), trees, values, strict=True):
+            grow(*arrays, self.min_leaf, by_variance, tree, value)
         drafts: list[Draft] = []
         best = -np.inf
         for splits in range(size):
@@ -47,9 +46,6 @@ class Cart(ReadableLearner):
                 best, draft = values[grown, splits], partial(_rule, sample, trees[grown, splits])
             drafts.append(draft)
         return drafts
-
-
-SCHEDULES = (0, 2)
 
 
 def _rule(sample: Sample, nodes: Ints, rounded: bool) -> TreeRule:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dtr.extend import Bools, Column, Features, Ints, Outline, Plain, plain, shortest_between
+from dtr.extend import Bools, Column, Features, Outline, Plain, plain, shortest_between
 from dtr_rules.plans import Ranking, led_by
 from dtr_rules.sample import Sample
 
@@ -95,25 +95,18 @@ class Leaf(Plain):
             i for i in range(1, len(ranking) + 1) if led_by(ranking[:i], fallback) == ranking
         )
         options = ", or if that is not open ".join(treatment.show(a) for a in ranking[:length])
-        return f"give {options} ({self.patients:,} patient{'s' * (self.patients != 1)})"
+        return f"give {options} ({headcount(self.patients)})"
 
 
-def from_leaves(leaves: Sequence[Leaf], reached: Ints, open: Bools) -> Ints:
-    """Each patient's first open option in the leaf that they reached."""
-    rankings = np.array([leaf.ranking for leaf in leaves])
-    chosen: Ints = rankings[reached, 0]
-    closed = np.flatnonzero(~open[np.arange(len(open)), chosen])
-    if len(closed):
-        places = rankings.argsort(axis=1)[reached[closed]]
-        chosen[closed] = np.where(open[closed], places, open.shape[1]).argmin(axis=1)
-    return chosen
+def headcount(patients: int) -> str:
+    return f"{patients:,} patient{'s' * (patients != 1)}"
 
 
 def fallback_note(treatment: Column, fallback: Ranking) -> Outline:
     if len(fallback) == 2:
-        return Outline("If that option is not open, give the other.")
+        return Outline("if that option is not open, give the other")
     options = ", ".join(map(treatment.show, fallback))
-    return Outline(f"If no option named is open, give the first open one of: {options}.")
+    return Outline(f"if no option named is open, give the first open one of: {options}")
 
 
 def number(value: float) -> str:

@@ -1,9 +1,11 @@
 """What a leaf can do. A plan ranks the options, and each patient gets the first that is open."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from attrs import frozen
 
-from dtr.extend import Bools, DecisionProblem, Floats, Ints, first_open
+from dtr.extend import Bools, DecisionProblem, Floats, Ints, best_open, first_open
 
 MOST_PLANS = 12
 
@@ -31,24 +33,45 @@ class Plans:
 
     fallback: the options from best to worst on average.
     given: plans × patients, the option that each plan gives.
+    gains: plans × patients, from `relative_gains`.
+    followed: plans × patients, who received what the plan gives; everyone if that is unknown.
     complete: whether every ranking is among them, or only those that differ near the top.
     """
 
     fallback: Ranking
     rankings: list[Ranking]
     given: Ints
+    gains: Floats
+    followed: Bools
     complete: bool
 
     @classmethod
-    def of(cls, open: Bools, gains: Floats) -> "Plans":
+    def of(cls, problem: DecisionProblem) -> "Plans":
+        open, gains = problem.open, relative_gains(problem)
         choices = open @ np.ones(len(gains))
         advantage = ((gains - gains.sum(axis=0) / choices) * open.T).sum(axis=1)
         fallback = tuple(np.argsort(-advantage.round(6), kind="stable").tolist())
         if open.all():
-            given = np.broadcast_to(np.array(fallback)[:, None], gains.shape)
-            return cls(fallback, [led_by((a,), fallback) for a in fallback], given, True)
-        rankings, complete = _distinct_rankings(open, fallback)
-        return cls(fallback, rankings, np.array([first_open(r, open) for r in rankings]), complete)
+            rankings, complete = [led_by((a,), fallback) for a in fallback], True
+            given = np.repeat(np.array(fallback)[:, None], len(open), axis=1)
+        else:
+            rankings, complete = _distinct_rankings(open, fallback)
+            given = np.array([first_open(ranking, open) for ranking in rankings])
+        followed = given == (-1 if problem.received is None else problem.received)
+        followed |= not followed.any()
+        return cls(
+            fallback, rankings, given, gains[given, np.arange(len(open))], followed, complete
+        )
+
+
+def by_rankings(rankings: Sequence[Ranking], whose: Ints, open: Bools) -> Ints:
+    """Each patient's first open option in their own ranking, `rankings[whose]`."""
+    table = np.array(rankings)
+    chosen: Ints = table[whose, 0]
+    closed = np.flatnonzero(~open[np.arange(len(open)), chosen])
+    if len(closed):
+        chosen[closed] = best_open(-table.argsort(axis=1)[whose[closed]], open[closed])
+    return chosen
 
 
 def led_by(head: Ranking, rest: Ranking) -> Ranking:

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from dtr.extend import DecisionProblem, Floats, Ints
 from dtr_rules.arrays import Codes
-from dtr_rules.plans import Plans, relative_gains
+from dtr_rules.plans import Plans
 
 # Up to this many levels, a blank included, every way to part them is tried.
 MOST_LEVELS = 8
@@ -38,15 +38,8 @@ class Sample:
 
     @classmethod
     def of(cls, problem: DecisionProblem) -> "Sample":
-        n, gains = len(problem), relative_gains(problem)
-        plans = Plans.of(problem.open, gains)
-        count = len(plans.rankings)
-        tallies = np.ones((2 * count + 1, n))
-        earned = gains[plans.given, np.arange(n)]
-        tallies[:count] = earned - earned[0]
-        if problem.received is not None and (followed := plans.given == problem.received).any():
-            tallies[count:-1] = followed
-
+        n, plans = len(problem), Plans.of(problem)
+        tallies = np.vstack([plans.gains - plans.gains[0], plans.followed, np.ones(n)])
         features, complete = problem.features, True
         columns, keys = [], []
         # By name, so that a tie between columns does not depend on their order.
@@ -58,7 +51,7 @@ class Sample:
                 levels = np.cumsum(np.bincount(levels) > 0)[levels] - 1
                 complete &= levels.max() < MOST_LEVELS
                 found = [
-                    places[levels] for places in _level_orders(levels, earned, problem.weights)
+                    places[levels] for places in _level_orders(levels, plans.gains, problem.weights)
                 ]
             elif blank.any():
                 found = [np.where(blank, end, cells) for end in (np.inf, -np.inf)]
@@ -71,7 +64,7 @@ class Sample:
             rows[:] = ascending = key.argsort()
             ordered = key[ascending]
             code[ascending[1:]] = (ordered[1:] != ordered[:-1]).cumsum()
-        varies = codes.any(axis=1) & (count > 1)
+        varies = codes.any(axis=1) & (len(plans.rankings) > 1)
         kept = np.array(columns, np.intp)[varies]
         return cls(problem, plans, kept, codes[varies], order[varies], tallies, bool(complete))
 
@@ -118,12 +111,12 @@ def locate(split: int, starts: Ints) -> tuple[int, int]:
     return ordering, split - int(starts[ordering])
 
 
-def _level_orders(levels: Ints, earned: Floats, weights: Floats) -> Iterator[Ints]:
+def _level_orders(levels: Ints, gains: Floats, weights: Floats) -> Iterator[Ints]:
     """Each level's place in each ordering."""
     count = int(levels.max()) + 1
     if count > MOST_LEVELS:
         mass = np.bincount(levels, weights)
-        for advantage in (earned - earned.mean(axis=0))[len(earned) == 2 :]:
+        for advantage in (gains - gains.mean(axis=0))[len(gains) == 2 :]:
             mean = np.bincount(levels, advantage) / np.where(mass > 0, mass, 1.0) * weights.mean()
             yield np.unique(mean.round(7), return_inverse=True)[1]
         return

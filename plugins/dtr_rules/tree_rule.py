@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dtr.extend import Bools, Column, Features, Ints, Outline, Plain, Rule, plain
-from dtr_rules.conditions import Condition, Leaf, fallback_note, from_leaves
-from dtr_rules.plans import Ranking
+from dtr_rules.conditions import Condition, Leaf, fallback_note
+from dtr_rules.plans import Ranking, by_rankings
 from dtr_rules.sample import Sample
 
 
@@ -43,15 +43,15 @@ class TreeRule(Rule):
         return [node for node in _walk(self.root) if isinstance(node, Leaf)]
 
     def choose(self, features: Features, open: Bools) -> Ints:
-        leaves: list[Leaf] = []
+        rankings: list[Ranking] = []
 
         def reached(node: Branch | Leaf) -> Ints:
             if isinstance(node, Branch):
                 return np.where(node.condition.holds(features), reached(node.yes), reached(node.no))
-            leaves.append(node)
-            return np.full(len(features), len(leaves) - 1)
+            rankings.append(node.ranking)
+            return np.full(len(features), len(rankings) - 1)
 
-        return from_leaves(leaves, reached(self.root), open)
+        return by_rankings(rankings, reached(self.root), open)
 
     def describe(self, columns: Sequence[Column], treatment: Column) -> Outline:
         def under(heading: str, node: Branch | Leaf) -> Outline:
@@ -61,12 +61,12 @@ class TreeRule(Rule):
 
         def sides(node: Branch) -> tuple[Outline, ...]:
             pairs = (node.condition, node.yes), (node.condition.opposite(), node.no)
-            return tuple(under(f"If {test.text(columns)}:", child) for test, child in pairs)
+            return tuple(under(f"if {test.text(columns)}:", child) for test, child in pairs)
 
         root = self.root
-        body = sides(root) if isinstance(root, Branch) else (under("Everyone:", root),)
+        body = sides(root) if isinstance(root, Branch) else (under("everyone:", root),)
         note = fallback_note(treatment, self.fallback)
-        return Outline(f"Decision tree ({self.origin})", (*body, note))
+        return Outline(f"decision tree ({self.origin})", (*body, note))
 
 
 def tree_of(sample: Sample, nodes: Ints, rounded: bool) -> Branch | Leaf:

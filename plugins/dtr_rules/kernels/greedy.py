@@ -178,14 +178,14 @@ def grow(
     tallies: Floats,
     weights: Floats,
     min_leaf: int,
-    variance_splits: int,
+    by_variance: bool,
     trees: Ints,
     values: Floats,
 ) -> None:
     """Fill `trees[s]` with the tree after `s` splits, and `values[s]` with its total gain.
 
-    The first `variance_splits` splits explain most variance of the gains. Later ones add most
-    value, or again explain most variance when no split changes a treatment.
+    Each split adds most value. If `by_variance`, or if no split changes a treatment, it explains
+    most variance of the gains instead.
     """
     size = trees.shape[1]
     leaves = np.empty(codes.shape[1], np.int64)
@@ -215,7 +215,7 @@ def grow(
                         totals[node],
                         found[node],
                     )
-        best, chosen, criterion = 0.0, -1, int(step <= variance_splits)
+        best, chosen, criterion = 0.0, -1, int(by_variance)
         while chosen < 0 and criterion < 2:
             for node in range(used):
                 if found[node, criterion, 0] > best + TOLERANCE:
