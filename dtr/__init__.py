@@ -4,6 +4,7 @@ from dtr.data.study import Study
 from dtr.errors import *
 from dtr.interfaces.policy import FixedPolicy, Policy
 from dtr.interfaces.problem import DecisionProblem
+from dtr.interfaces.settings import per_stage
 from dtr.plugging.registry import resolve
 
 

@@ -20,3 +20,4 @@ from dtr.numerics.linear import gram, least_squares, solve_symmetric
 from dtr.plain import Plain, plain
 from dtr.plugging.hookspecs import hookimpl
 from dtr.plugging.registry import resolve
+from dtr.simulation.cohort import Cohort, CohortScenario

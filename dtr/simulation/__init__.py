@@ -1,0 +1,1 @@
+"""Scenarios written as one generative model, and the Monte Carlo runner."""
