@@ -1,0 +1,1 @@
+"""Model formulas, turned into design matrices without running any of their text as code."""
