@@ -19,7 +19,7 @@ _SCOUTING_ROWS = 2000
 
 @frozen(eq=False)
 class Boundary:
-    """A design is patients × standardised terms, after a constant. Coefficients are terms × options.
+    """A design is patients × standardised terms, a constant first; a fit is terms × options.
 
     gains: patients × options, weighted; 0 for a patient's worst open option and for closed ones.
     """

@@ -34,10 +34,8 @@ class Cart(ReadableLearner):
         sample, size = Sample.of(problem), self.max_leaves
         trees = blank_nodes(2, size, 2 * size - 1)
         values = np.full((2, size), -np.inf)
-        weights = problem.weights / (problem.weights.mean() or 1.0)
-        arrays = sample.codes, sample.order, sample.tallies, weights
         for by_variance, tree, value in zip((False, True), trees, values, strict=True):
-            grow(*arrays, self.min_leaf, by_variance, tree, value)
+            grow(*sample.arrays, self.min_leaf, by_variance, tree, value)
         drafts: list[Draft] = []
         best = -np.inf
         for splits in range(size):

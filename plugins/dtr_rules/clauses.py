@@ -6,10 +6,10 @@ from attrs import frozen
 from dtr.extend import Bools, Floats, Ints
 from dtr_rules.arrays import CUT, LEFT, ORDERING, PLAN, RIGHT, TOLERANCE, Codes, blank_nodes
 from dtr_rules.conditions import Condition, Leaf
+from dtr_rules.kernels.greedy import scan_leaf
 from dtr_rules.kernels.pairs import best_quadrant, right_totals
 from dtr_rules.list_rule import Clause, ListRule
 from dtr_rules.sample import Sample, locate, split_starts
-from dtr_rules.search import Search
 
 # Pairs of conditions are sought on a grid, among the orderings that tell most on their own.
 _BINS = 16
@@ -52,18 +52,13 @@ class ClauseSearch:
 
     def with_single(self, listing: Listing) -> Listing | None:
         """The list with the best one-condition clause added, if one gains anything."""
-        codes = self.sample.codes
-        if not len(codes):
+        rows = listing.undecided
+        gain, ordering, cut = self._best_split(rows)
+        if not gain:
             return None
-        search = Search.of(self.sample, codes, self.min_leaf).among(listing.undecided)
-        split = search.best(1).split
-        if split < 0:
-            return None
-        ordering, cut = locate(split, search.starts)
-        left = search.codes[ordering] <= cut
+        left = self.sample.codes[ordering] <= cut
         # A clause is never divided again, so it takes the side with less to gain from that.
-        halves = search.among(left), search.among(~left)
-        on_left, on_right = (half.best(1).value - half.best(0).value for half in halves)
+        on_left, on_right = (self._best_split(rows & half)[0] for half in (left, ~left))
         side = RIGHT if on_left > on_right + TOLERANCE else LEFT
         return self._extended(listing, [(ordering, cut, side)])
 
@@ -85,6 +80,13 @@ class ClauseSearch:
             cut = self.sample.unbinned(ordering, cut, self.coarse[ordering])
             tests.append((ordering, cut, LEFT + side))
         return self._extended(listing, tests)
+
+    def _best_split(self, rows: Bools) -> tuple[float, int, int]:
+        """What the best split of these rows gains, its ordering and its cut."""
+        sample, found = self.sample, np.zeros((2, 3))
+        member = rows.astype(np.intp)
+        scan_leaf(*sample.arrays, self.min_leaf, member, 1, sample.tallies @ rows, found)
+        return found[0, 0], int(found[0, 1]), int(found[0, 2])
 
     def _extended(self, listing: Listing, tests: list[_Test]) -> Listing:
         nodes = np.vstack([listing.nodes, blank_nodes(len(tests) + 1)])

@@ -1,6 +1,6 @@
 """The decision list."""
 
-from functools import partial
+from functools import cache, partial
 
 from dtr.extend import DecisionProblem, configuration, setting
 from dtr_rules.arrays import TOLERANCE
@@ -30,9 +30,10 @@ class DecisionList(ReadableLearner):
 
         search = ClauseSearch.of(Sample.of(problem), self.min_leaf)
         lists = [search.empty()]
+        with_pair, with_single = cache(search.with_pair), cache(search.with_single)
         for count in range(self.max_conditions):
             best = lists[-1]
-            longer = [search.with_pair(lists[-2]) if count else None, search.with_single(best)]
+            longer = [with_pair(lists[-2]) if count else None, with_single(best)]
             for candidate in longer:
                 if candidate and candidate.value > best.value + TOLERANCE:
                     best = candidate

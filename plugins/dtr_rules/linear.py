@@ -4,7 +4,6 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
-from attrs import evolve
 
 from dtr.extend import (
     Bools,
@@ -12,6 +11,7 @@ from dtr.extend import (
     DecisionProblem,
     Encoder,
     Floats,
+    Ints,
     LinearForm,
     Rule,
     configuration,
@@ -72,12 +72,15 @@ def _rule(
     coefficients = coefficients * spread / strengths.max()
     slopes = coefficients[1:] / encoder.scale[:, None]
     form = LinearForm(encoder.terms, coefficients[0] - encoder.centre @ slopes, slopes)
-    rule = ScoreRule(form, (), tried, 1e-9 * spread)
-    chosen = rule.choose(problem.features, problem.open)
-    rule = evolve(rule, patients=tuple(np.bincount(chosen, minlength=len(tried)).tolist()))
+
+    def decisions(form: LinearForm) -> Ints:
+        return ScoreRule(form, (), tried, 1e-9 * spread).choose(problem.features, problem.open)
+
+    chosen = decisions(form)
     for precision in _PRECISIONS if rounded else ():
-        form = LinearForm.of(encoder, coefficients[0], coefficients[1:], precision)
-        shorter = evolve(rule, form=form)
-        if (shorter.choose(problem.features, problem.open) == chosen).all():
-            return shorter
-    return rule
+        shorter = LinearForm.of(encoder, coefficients[0], coefficients[1:], precision)
+        if (decisions(shorter) == chosen).all():
+            form = shorter
+            break
+    patients = tuple(np.bincount(chosen, minlength=len(tried)).tolist())
+    return ScoreRule(form, patients, tried, 1e-9 * spread)

@@ -70,7 +70,7 @@ def by_rankings(rankings: Sequence[Ranking], whose: Ints, open: Bools) -> Ints:
     chosen: Ints = table[whose, 0]
     closed = np.flatnonzero(~open[np.arange(len(open)), chosen])
     if len(closed):
-        chosen[closed] = best_open(-table.argsort(axis=1)[whose[closed]], open[closed])
+        chosen[closed] = best_open(-1.0 * table.argsort(axis=1)[whose[closed]], open[closed])
     return chosen
 
 

@@ -41,7 +41,8 @@ class Sample:
         n, plans = len(problem), Plans.of(problem)
         tallies = np.vstack([plans.gains - plans.gains[0], plans.followed, np.ones(n)])
         features, complete = problem.features, True
-        columns, keys = [], []
+        columns: list[int] = []
+        keys: list[Floats] = []
         # By name, so that a tie between columns does not depend on their order.
         for j in sorted(range(len(features.columns)), key=features.names.__getitem__):
             cells = features.values[:, j]
@@ -67,6 +68,12 @@ class Sample:
         varies = codes.any(axis=1) & (len(plans.rankings) > 1)
         kept = np.array(columns, np.intp)[varies]
         return cls(problem, plans, kept, codes[varies], order[varies], tallies, bool(complete))
+
+    @property
+    def arrays(self) -> tuple[Codes, Codes, Floats, Floats]:
+        """What `kernels.greedy` scans: codes, order, tallies and weights that average 1."""
+        weights = self.problem.weights
+        return self.codes, self.order, self.tallies, weights / (weights.mean() or 1.0)
 
     def binned(self, bins: int) -> Codes:
         """`codes` in at most `bins` groups of about equal size, where there are more."""
@@ -111,14 +118,14 @@ def locate(split: int, starts: Ints) -> tuple[int, int]:
     return ordering, split - int(starts[ordering])
 
 
-def _level_orders(levels: Ints, gains: Floats, weights: Floats) -> Iterator[Ints]:
+def _level_orders(levels: Ints, gains: Floats, weights: Floats) -> Iterator[Floats]:
     """Each level's place in each ordering."""
     count = int(levels.max()) + 1
     if count > MOST_LEVELS:
         mass = np.bincount(levels, weights)
         for advantage in (gains - gains.mean(axis=0))[len(gains) == 2 :]:
             mean = np.bincount(levels, advantage) / np.where(mass > 0, mass, 1.0) * weights.mean()
-            yield np.unique(mean.round(7), return_inverse=True)[1]
+            yield mean.round(7)
         return
     # The fewest chains that cover all subsets (de Bruijn's symmetric chains). Each is a set, and
     # the levels that join it one by one. The last level stays out: a complement is the same split.
@@ -127,6 +134,6 @@ def _level_orders(levels: Ints, gains: Floats, weights: Floats) -> Iterator[Ints
         shorter = [([*base, level], joining[:-1]) for base, joining in chains if joining]
         chains = [(base, [*joining, level]) for base, joining in chains] + shorter
     for base, joining in chains:
-        places = np.full(count, count)
+        places = np.full(count, np.inf)
         places[base], places[joining] = 0, range(1, len(joining) + 1)
         yield places

@@ -12,15 +12,15 @@ from attrs import frozen
 
 from dtr.extend import Bools, Floats, Ints
 from dtr_rules.arrays import CUT, LEFT, ORDERING, RIGHT, TOLERANCE, Codes, blank_nodes, first_best
-from dtr_rules.sample import Sample, locate, split_starts
 from dtr_rules.kernels.pairs import right_totals, table_children
 from dtr_rules.kernels.sweep import sweep_children
+from dtr_rules.sample import Sample, locate, split_starts
 
 EXACT_DEPTH = 3
 _STEPS_A_CALL = 2e8
 
 
-class Best(NamedTuple):
+class _Best(NamedTuple):
     value: float
     relaxed: float  # the value if leaves had no limits; only this one obeys the bounds
     split: int  # -1 for a single leaf
@@ -64,18 +64,18 @@ class Search:
         pending = [(0, self, depth)]
         while pending:
             node, search, remaining = pending.pop()
-            split = search.best(min(remaining, EXACT_DEPTH)).split
+            split = search._best(min(remaining, EXACT_DEPTH)).split
             if split < 0:
                 continue
             ordering, cut = locate(split, self.starts)
             child, nodes = len(nodes), np.vstack([nodes, blank_nodes(2)])
             nodes[node, [ORDERING, CUT, LEFT, RIGHT]] = ordering, cut, child, child + 1
             left = search.codes[ordering] <= cut
-            pending.append((child, search.among(left), remaining - 1))
-            pending.append((child + 1, search.among(~left), remaining - 1))
+            pending.append((child, search._among(left), remaining - 1))
+            pending.append((child + 1, search._among(~left), remaining - 1))
         return nodes
 
-    def among(self, rows: Bools) -> "Search":
+    def _among(self, rows: Bools) -> "Search":
         codes, tallies = self.codes.compress(rows, axis=1), self.tallies.compress(rows, axis=1)
         return Search(codes, self.starts, tallies, self.plans, self.min_leaf)
 
@@ -99,13 +99,13 @@ class Search:
         )
         return (np.argwhere(tabled), table[tabled]), (np.argwhere(swept), sweep[swept])
 
-    def best(self, depth: int) -> Best:
+    def _best(self, depth: int) -> _Best:
         """The value and the root of the best tree, to `EXACT_DEPTH`."""
         if depth == EXACT_DEPTH:
-            return self._branch_and_bound(self.best(2))
+            return self._branch_and_bound(self._best(2))
         total = self.tallies.sum(axis=1)
         leaf = self._leaf_values(total)
-        best = Best(leaf[-1], leaf[0], -1)
+        best = _Best(leaf[-1], leaf[0], -1)
         if depth == 0:
             return best
         right = right_totals(self.codes, self.starts, self.tallies)
@@ -125,7 +125,7 @@ class Search:
                 sweep_children(codes, order, starts, tallies, *limits, pairs, sides)
         return _improved(best, sides)
 
-    def _branch_and_bound(self, best: Best) -> Best:
+    def _branch_and_bound(self, best: _Best) -> _Best:
         """Improve on the best depth-2 tree with a third level.
 
         From rows S to rows T, the best value rises by at most the largest gains of the rows
@@ -166,7 +166,7 @@ class Search:
             # The smaller side is cheaper, and may spare the larger one.
             for side in (0, 1) if 2 * on_right[split] > n else (1, 0):
                 rows = ~left if side else left
-                subtree = self.among(rows).best(2)
+                subtree = self._among(rows)._best(2)
                 tighten(rows, subtree.relaxed)
                 values[side] = subtree.value
                 if values.sum() <= best.value + TOLERANCE:
@@ -175,12 +175,12 @@ class Search:
                 best = best._replace(value=values.sum(), split=split)
 
 
-def _improved(best: Best, sides: Floats) -> Best:
+def _improved(best: _Best, sides: Floats) -> _Best:
     values = sides[:, :, 0] + sides[:, :, 1]
     split, relaxed = first_best(values[-1]), max(best.relaxed, values[0].max())
     if values[-1, split] > best.value + TOLERANCE:
-        return Best(values[-1, split], relaxed, split)
-    return Best(best.value, relaxed, best.split)
+        return _Best(values[-1, split], relaxed, split)
+    return _Best(best.value, relaxed, best.split)
 
 
 def _batches(pairs: Ints, steps: Floats) -> list[Ints]:

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Literal
 
-from attrs import evolve
+import numpy as np
 
 from dtr import LimitError
-from dtr.extend import DecisionProblem, Ints, Rule, configuration, pick, setting
+from dtr.extend import DecisionProblem, Ints, Rule, configuration, setting
 from dtr_rules.arrays import CUT, ORDERING, PLAN, Codes, blank_nodes
 from dtr_rules.readable import Draft, ReadableLearner
 from dtr_rules.sample import MOST_LEVELS, Sample
@@ -55,18 +55,21 @@ class Tree(ReadableLearner):
     def _rule(self, sample: Sample, depth: int, rounded: bool) -> TreeRule:
         nodes, shortcuts = self._nodes(sample, depth)
         reached = sample.tuned(nodes, self.min_leaf, move_cuts=bool(shortcuts))[1]
-        rule = TreeRule(tree_of(sample, nodes, rounded), sample.plans.fallback, "")
-        problem = sample.problem
+        problem, root, fallback = (
+            sample.problem,
+            tree_of(sample, nodes, rounded),
+            sample.plans.fallback,
+        )
         if not sample.complete and depth:
             shortcuts.append(f"a column has over {MOST_LEVELS} levels")
         if not sample.plans.complete:
             shortcuts.append("not every order of fallbacks was tried")
-        planned = pick(sample.plans.given.T, nodes[reached, PLAN])
-        if (rule.choose(problem.features, problem.open) != planned).any():
+        planned = sample.plans.given[nodes[reached, PLAN], np.arange(len(problem))]
+        if (TreeRule(root, fallback, "").choose(problem.features, problem.open) != planned).any():
             shortcuts.append("a fallback that nobody in its leaf received was replaced")
         origin = f"depth at most {depth}" + ", chosen by cross-validation" * (self.depth == "auto")
         verdict = "not exact: " + ", ".join(shortcuts) if shortcuts else "exact"
-        return evolve(rule, origin=f"{origin}; {verdict}", exact=not shortcuts)
+        return TreeRule(root, fallback, f"{origin}; {verdict}", exact=not shortcuts)
 
     def _nodes(self, sample: Sample, depth: int) -> tuple[Ints, list[str]]:
         """The tree, and the shortcuts that its search took."""

@@ -10,12 +10,13 @@ from dtr.extend import Floats, Ints
 from dtr_rules.arrays import CUT, LEFT, ORDERING, PLAN, RIGHT, TOLERANCE, Codes
 
 
-@njit(cache=True)
+@njit(cache=True, inline="always")
 def leaf_of(nodes: Ints, codes: Codes, node: int, row: int) -> int:
     """The leaf that `row` reaches from `node`."""
-    while nodes[node, ORDERING] >= 0:
-        node = nodes[node, LEFT + (codes[nodes[node, ORDERING], row] > nodes[node, CUT])]
-    return node
+    at = node
+    while nodes[at, ORDERING] >= 0:
+        at = nodes[at, LEFT + (codes[nodes[at, ORDERING], row] > nodes[at, CUT])]
+    return at
 
 
 @njit(cache=True)
@@ -27,7 +28,7 @@ def assign_plans(nodes: Ints, codes: Codes, tallies: Floats, leaves: Ints, total
     plans = tallies.shape[0] // 2
     totals.fill(0.0)
     for row in range(len(leaves)):
-        leaves[row] = leaf_of(nodes, codes, np.int64(0), row)
+        leaves[row] = leaf_of(nodes, codes, 0, row)
         for tally in range(tallies.shape[0]):
             totals[leaves[row], tally] += tallies[tally, row]
     value = 0.0
@@ -72,7 +73,7 @@ def tune_cuts(
             if at == node:
                 goes_left = codes[ordering, row] <= nodes[node, CUT]
                 rows[count] = row
-                others[count] = leaf_of(nodes, codes, nodes[node, LEFT + goes_left], np.int64(row))
+                others[count] = leaf_of(nodes, codes, nodes[node, LEFT + goes_left], row)
                 count += 1
                 left += goes_left
         best, best_cut = 0.0, -1
@@ -104,7 +105,7 @@ def tune_cuts(
 
 
 @njit(cache=True, error_model="numpy")
-def _scan_leaf(
+def scan_leaf(
     codes: Codes,
     order: Codes,
     tallies: Floats,
@@ -204,7 +205,7 @@ def grow(
                 scanned[node, 0], scanned[node, 1] = patients, gain
                 found[node].fill(0.0)
                 if patients >= 2 * min_leaf:
-                    _scan_leaf(
+                    scan_leaf(
                         codes,
                         order,
                         tallies,

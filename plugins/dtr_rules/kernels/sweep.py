@@ -56,8 +56,8 @@ def _best_prefix(tree: Floats, width: int, start: int, stop: int, sign: float) -
 
 @njit(cache=True, fastmath={"nnan", "nsz"})
 def _sweep(
-    splits: Codes,
-    child: Codes,
+    splits: Ints,
+    child: Ints,
     size: int,
     tallies: Floats,
     a: int,
@@ -80,7 +80,7 @@ def _sweep(
     last_a = last_b = -1
     for step in range(n - 1):
         row = n - 1 - step if side else step
-        code = np.int64(child[row])
+        code = int(child[row])
         total_a += tallies[a, row]
         total_b += tallies[b, row]
         _insert(tree, width + code, tallies[a, row] - tallies[b, row])
@@ -126,7 +126,7 @@ def sweep_children(
 ) -> None:
     """As `table_children`, for (root, child) `pairs` sorted by root."""
     n = codes.shape[1]
-    splits, child = np.empty(n, np.uint32), np.empty(n, np.uint32)
+    splits, child = np.empty(n, np.intp), np.empty(n, np.intp)
     ordered = np.empty(tallies.shape)
     for pair in range(len(pairs)):
         f, g = pairs[pair, 0], pairs[pair, 1]
