@@ -58,7 +58,9 @@ def _step(loss: int, margin: float, dual: float, curvature: float) -> float:
         return min(1.0, max(0.0, dual + (1.0 - margin) / curvature))
     if loss == LOGISTIC:
         slope = 1.0 / (1.0 + math.exp(min(margin, 500.0)))
-        return dual + (slope - dual) / (1.0 + 0.25 * curvature)
+        # The loss's largest curvature between the two slopes gives a step that cannot overshoot.
+        steepest = min(max(0.5, min(dual, slope)), max(dual, slope))
+        return dual + (slope - dual) / (1.0 + steepest * (1.0 - steepest) * curvature)
     # The square root of the best value solves a convex cubic, so Newton's steps fall onto it.
     linear = margin - curvature * dual
     if curvature + linear <= 0.5:

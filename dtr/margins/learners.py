@@ -38,9 +38,11 @@ class MarginSettings(Part):
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        for key, value in self.settings.items():
-            if isinstance(value, tuple) and not value:
-                raise SettingError(f"{self.name}: `{key}` is empty. List a value, or leave it out.")
+        for field, _ in self.fields():
+            if field.default is None and getattr(self, field.name) == ():
+                raise SettingError(
+                    f"{self.name}: `{field.name}` is empty. Fill it, or leave it out."
+                )
         if self.penalty == "l1" and self.kernel == "gaussian":
             raise SettingError(
                 f"{self.name}: penalty='l1' selects covariates only with kernel='linear'. The "
