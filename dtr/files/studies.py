@@ -1,0 +1,90 @@
+"""From a study file to a study: its description says how each column is to be read."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from dtr.data.stage import Stage, Survival, as_names
+from dtr.data.study import Study
+from dtr.errors import DataError
+from dtr.files.blanks import blank_markers, settle_treatment
+from dtr.files.layout import Uses
+from dtr.files.study_file import StudyFile
+from dtr.files.tables import FilePath, read_sheet
+
+
+def read_study(path: FilePath) -> Study:
+    """The study that a TOML file describes. Opening one runs no code and fetches nothing."""
+    file = StudyFile.read(path)
+    description = file.description
+    stages = _stages(file)
+    uses = _uses(description, stages)
+    layout = file.layout
+    sheet = read_sheet(file.data, layout, uses)
+
+    present = set(sheet.frame.columns[~sheet.frame.columns.duplicated(keep=False)])
+    treatments = {stage.treatment for stage in stages}
+    results = [description.get("outcome"), *(stage.reward for stage in stages)]
+    recorded = [name for name in results if isinstance(name, str) and name in present]
+    stated = layout.missing.keys() if isinstance(layout.missing, Mapping) else ()
+    for name in sorted(present.intersection(uses.named or ()) - treatments - set(stated)):
+        blank_markers(sheet, name, name in uses.labels, layout)
+    doubts = [
+        settle_treatment(sheet, stage, recorded, layout)
+        for stage in stages
+        if stage.treatment in present and stage.treatment not in stated
+    ]
+
+    study = _build(file, sheet.frame, " ".join(filter(None, doubts)))
+    notes = [note for name, note in sheet.notes if name in (uses.named or ())]
+    study.notes = (*notes, *study.notes)
+    return study
+
+
+def _build(file: StudyFile, frame: pd.DataFrame, doubts: str) -> Study:
+    build: Any = Study.from_long if file.long else Study
+    try:
+        study: Study = build(frame.reset_index(drop=True), **file.description)
+    except DataError:
+        # Once more on the file's own row numbers, which are what the user can look up.
+        try:
+            build(frame, **file.description)
+        except DataError as error:
+            raise DataError(f"{file.data.name}: {error} {doubts}".strip()) from None
+        raise
+    return study
+
+
+def _stages(file: StudyFile) -> list[Stage]:
+    """The stages; for visit-level data, one for each treatment column, in the file's own names."""
+    keys = file.description
+    if not file.long:
+        return list(keys["stages"])
+    shared = {key: keys[key] for key in attrs.fields_dict(Stage) if key in keys}
+    return [Stage(**shared | {"treatment": name}) for name in as_names(keys["treatment"])]
+
+
+def _uses(description: Mapping[str, Any], stages: Iterable[Stage]) -> Uses:
+    outcome = description.get("outcome")
+    numbers = [outcome.time, outcome.event] if isinstance(outcome, Survival) else [outcome]
+    numbers.append(description.get("sampling_weights"))
+    labels = [description.get("cluster"), *as_names(description.get("categorical", ()))]
+    others = [description.get("id"), description.get("visit")]
+    others += as_names(description.get("baseline", ()))
+    for stage in stages:
+        sources = stage.probabilities.values() if isinstance(stage.probabilities, Mapping) else ()
+        numbers += [stage.reward, stage.time, *sources]
+        labels.append(stage.treatment)
+        others += [*stage.covariates, *(stage.eligible or ()), *stage.options_by]
+    return Uses(
+        named=list(dict.fromkeys(_names([*others, *labels, *numbers]))),
+        labels=set(_names(labels)),
+        numbers=set(_names(numbers)),
+        id=description.get("id"),
+    )
+
+
+def _names(values: Iterable[Any]) -> Iterator[str]:
+    return (value for value in values if isinstance(value, str))
