@@ -27,3 +27,4 @@ from .learning.entry import learn as learn
 from .learning.entry import method as method
 from .learning.entry import rule as rule
 from .plugging.registry import register as register
+from .simulation.runner import simulate as simulate

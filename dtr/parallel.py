@@ -1,13 +1,15 @@
 """Running independent jobs through joblib, with the same answer for any number of workers."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import lru_cache, partial
+from numbers import Integral
 from typing import Any, TypeVar
 
-from dtr.errors import SettingError
+from dtr.errors import LimitError, SettingError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -15,6 +17,8 @@ R = TypeVar("R")
 # Starting worker processes takes about two seconds, so shorter work stays in this process.
 _WORTH_WORKERS = 6.0
 _WORTH_A_BAR = 0.7
+_MOST_DEATHS = 3
+_PATIENCE = 10
 _inside_job = ContextVar("inside_job", default=False)
 
 
@@ -28,67 +32,134 @@ def run(
 def stream(
     function: Callable[[T], R], jobs: Sequence[T], title: str, workers: int | None = None
 ) -> Iterator[R]:
-    """Each job's result, in order, with a progress bar if the work is long and watched.
+    """Each job's result, in order. See `as_finished`."""
+    early: dict[int, R] = {}
+    due = 0
+    for position, result in as_finished(function, jobs, title, workers):
+        early[position] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
+
+
+def as_finished(
+    function: Callable[[T], R], jobs: Sequence[T], title: str, workers: int | None = None
+) -> Iterator[tuple[int, R]]:
+    """Each job's position and result, with a progress bar if the work is long and watched.
 
     With `workers` unset, an enclosing `joblib.parallel_config` decides; without one, all cores
     are used once the work has proved long enough. Jobs within jobs run one after another.
     """
-    if workers is not None and (not isinstance(workers, int) or workers == 0):
+    if workers is not None and (not isinstance(workers, Integral) or workers == 0):
         raise SettingError(f"`workers` is a number of processes, or -1 for all, not {workers!r}.")
     if _inside_job.get():
-        yield from map(function, jobs)
+        yield from enumerate(map(function, jobs))
         return
     with _progress(title, len(jobs)) as advance:
-        for result in _results(function, jobs, workers):
+        for finished in _results(function, jobs, workers):
             advance()
-            yield result
+            yield finished
 
 
-def _results(function: Callable[[T], R], jobs: Sequence[T], workers: int | None) -> Iterator[R]:
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Send the jobs in this block to the Dask scheduler at `address`, if one is given."""
+    if address is None:
+        yield
+        return
+    import joblib
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise SettingError('A scheduler needs Dask: pip install "dtrkit[dask]".') from None
+    try:
+        client = Client(address, set_as_default=False, timeout=_PATIENCE)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise SettingError(
+            f"No Dask scheduler answers at {address!r} ({error}). Give the address that "
+            "`dask scheduler` prints when it starts."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError:
+            raise SettingError(
+                f"The scheduler at {address!r} has no workers. Start some with `dask worker`."
+            ) from None
+        with joblib.parallel_config(backend="dask", client=client):
+            yield
+
+
+def _results(
+    function: Callable[[T], R], jobs: Sequence[T], workers: int | None
+) -> Iterator[tuple[int, R]]:
     import joblib
 
     backend, configured = joblib.parallel.get_active_backend()
     if workers is None and not isinstance(backend, joblib.parallel.LokyBackend):
         configured = configured or -1
-    workers, done, durations = workers or configured, 0, []
+    workers, done, spent = workers or configured, 0, 0.0
     while done < len(jobs) and workers in (None, 1):
         start = time.perf_counter()
-        result = _job(function, jobs[done])
-        durations.append(time.perf_counter() - start)
+        finished = _job(function, done, jobs[done])
+        # The first job also pays for imports and compiling, so it is not counted.
+        spent += time.perf_counter() - start if done else 0
+        ahead = spent / max(done, 1) * (len(jobs) - done - 1)
         done += 1
-        yield result
-        # The first job also pays for imports and compiling.
-        typical = sum(durations[1:]) / (done - 1) if done > 1 else 0
-        if (
-            workers is None
-            and done < len(jobs) - 1
-            and typical * (len(jobs) - done) > _WORTH_WORKERS
-        ):
+        yield finished
+        if workers is None and done < len(jobs) - 1 and ahead > _WORTH_WORKERS:
             workers = -1
-    if done < len(jobs):
-        pool = joblib.Parallel(n_jobs=workers, return_as="generator")
-        yield from pool(joblib.delayed(_job)(function, job) for job in jobs[done:])
+    yield from _pooled(function, dict(enumerate(jobs[done:], done)), workers)
 
 
-def _job(function: Callable[[T], R], job: T) -> R:
+def _pooled(
+    function: Callable[[T], R], pending: dict[int, T], workers: int | None
+) -> Iterator[tuple[int, R]]:
+    """Dask repeats a lost worker's jobs by itself; a local pool has to be started again."""
+    import joblib
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    deaths = 0
+    while pending:
+        # Jobs travel inside the callable. As arguments they could become read-only memory maps,
+        # or be stored on one Dask worker and lost with it.
+        calls = [joblib.delayed(partial(_job, function, *job))() for job in pending.items()]
+        pool = joblib.Parallel(workers, return_as="generator_unordered", max_nbytes=None)
+        try:
+            for position, result in pool(calls):
+                del pending[position]
+                deaths = 0
+                yield position, result
+        except TerminatedWorkerError as error:
+            deaths += 1
+            if deaths == _MOST_DEATHS:
+                raise LimitError(
+                    "Worker processes keep dying, most often for want of memory. Use fewer "
+                    "`workers`; with workers=1 everything runs in this process."
+                ) from error
+
+
+def _job(function: Callable[[T], R], position: int, job: T) -> tuple[int, R]:
     token = _inside_job.set(True)
     try:
         # One BLAS thread avoids oversubscription, and sums in the same order everywhere.
         with one_thread():
-            return function(job)
+            return position, function(job)
     finally:
         _inside_job.reset(token)
 
 
-@cache
-def _thread_pools() -> Any:
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding the pools is slow, so it is repeated only after an import, which may add one."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
 def one_thread() -> AbstractContextManager[Any]:
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1)
+    limit: AbstractContextManager[Any] = _thread_pools(len(sys.modules)).limit(limits=1)
     return limit
 
 

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from numbers import Integral
 
 from dtr.data.study import Study
+from dtr.errors import SettingError
 from dtr.interfaces.policy import Policy
 from dtr.interfaces.settings import Part
 from dtr.numerics.arrays import Ints
@@ -36,3 +38,8 @@ class Scenario(Part, ABC):
         policy = self.optimal_policy
         stages = range(len(study.decisions))
         return None if policy is None else [policy.decide(study, k) for k in stages]
+
+
+def check_count(name: str, number: object, least: int) -> None:
+    if not isinstance(number, Integral) or int(number) < least:
+        raise SettingError(f"`{name}` is a whole number from {least} up, not {number!r}.")

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from dtr.data.study import Study
 from dtr.errors import SettingError, listing
 from dtr.interfaces.policy import Policy
-from dtr.interfaces.scenario import Scenario
+from dtr.interfaces.scenario import Scenario, check_count
 from dtr.numerics.arrays import Bools, Floats, Ints
 
 POPULATION = 2**14
@@ -164,9 +163,8 @@ class CohortScenario(Scenario, ABC):
 
     def table(self, n: int, seed: int = 0) -> pd.DataFrame:
         """The recorded columns of the study that `draw` gives."""
-        for name, number, least in (("n", n, 1), ("seed", seed, 0)):
-            if not isinstance(number, Integral) or number < least:
-                raise SettingError(f"`{name}` is a whole number from {least} up, not {number!r}.")
+        check_count("n", n, 1)
+        check_count("seed", seed, 0)
         cohort = _Sample(n, seed)
         self.course(cohort)
         return cohort.frame()

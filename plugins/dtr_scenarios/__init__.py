@@ -33,7 +33,8 @@ __all__ = [
 
 @hookimpl
 def dtr_scenarios() -> list[type[Scenario]]:
-    published = [ThreeStage, WideLinear, WideTree, TwoStage1, TwoStage2, CD4, NonRegular]
-    hierarchical = [Example1, Example2, Example3, Example4]
-    cohorts = [Trial, Dropout, Clustered, Sampled, CensoredSurvival, Visits, Confounded]
-    return [*published, *hierarchical, *cohorts]
+    return [
+        *(ThreeStage, WideLinear, WideTree, TwoStage1, TwoStage2, CD4, NonRegular),
+        *(Example1, Example2, Example3, Example4),
+        *(Trial, Dropout, Clustered, Sampled, CensoredSurvival, Visits, Confounded),
+    ]
