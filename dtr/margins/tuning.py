@@ -34,15 +34,17 @@ class Tuned:
     error: float
 
 
-def held_out_rows(problem: DecisionProblem, validation: bool) -> list[Ints]:
-    """The rows that score the candidates: each fold in turn, or the first fold alone.
+def held_out_rows(problem: DecisionProblem, validation: float | None = None) -> list[Ints]:
+    """The rows that score the candidates: each fold in turn, or one validation set.
 
-    In a large study one fold is enough, and at most `MAX_CROSS_VALIDATED_ROWS` rows of it.
+    That set is a share of the patients, taken fold by fold. A large study gets one unasked, and it
+    never has more than `MAX_CROSS_VALIDATED_ROWS`.
     """
     folds = [held for _, held in problem.splits()]
-    if validation or len(problem) > MAX_CROSS_VALIDATED_ROWS:
-        return [folds[0][:: len(folds[0]) // MAX_CROSS_VALIDATED_ROWS + 1]]
-    return folds
+    if validation is None and len(problem) <= MAX_CROSS_VALIDATED_ROWS:
+        return folds
+    size = len(folds[0]) if validation is None else max(round(validation * len(problem)), 1)
+    return [np.concatenate(folds)[:size][:: (size - 1) // MAX_CROSS_VALIDATED_ROWS + 1]]
 
 
 def without(weights: Floats, rows: Ints) -> Floats:
@@ -70,7 +72,7 @@ class Tuner:
 
     Without given `bandwidths`, the Gaussian candidates are three that stretch each covariate by
     its relevance to the scores, and one that does not, for effects that no covariate shows alone.
-    With `validation`, the first fold chooses among fits to the others, and nothing is refitted.
+    With `validation`, that share of the patients chooses among fits to the others, with no refit.
     """
 
     def __init__(
@@ -78,7 +80,7 @@ class Tuner:
         problem: DecisionProblem,
         kernel: kernels.Kernel,
         bandwidths: Sequence[float] | None = None,
-        validation: bool = False,
+        validation: float | None = None,
     ) -> None:
         if kernel == "gaussian":
             check_gaussian_size(len(problem))

@@ -31,9 +31,12 @@ class TreeSettings(margins.MarginSettings):
         help="'paper' is the published estimator with its grids. It changes when the outcome is "
         "shifted or rescaled, and its Gaussian `bandwidths` are in the covariates' own units.",
     )
-    tuning: Literal["cross-validation", "validation"] = setting(
-        default="cross-validation",
-        help="'validation' tunes on one fold, and keeps the fit to the others.",
+    validation: float | None = setting(
+        default=None,
+        minimum=0.05,
+        maximum=0.9,
+        help="Tune on this share of the patients, and keep the fit to the others. Default: "
+        "cross-validate.",
     )
 
     def __attrs_post_init__(self) -> None:
@@ -128,12 +131,11 @@ class TreeLearner(TreeSettings, RuleLearner):
         if self.estimator == "improved" or not forks:
             return self._improved(problem)[0]
         bandwidths = (self.bandwidths or BANDWIDTHS) if self.kernel == "gaussian" else None
-        validation = self.tuning == "validation"
-        rules = learn_published(problem, forks, self.grid(), self.pose, bandwidths, validation)
+        rules = learn_published(problem, forks, self.grid(), self.pose, bandwidths, self.validation)
         return TopDownRule.of(forks, rules, problem)
 
     def cross_fit(self, problem: DecisionProblem) -> tuple[Rule, Ints]:
-        each_fold_held_out = len(margins.held_out_rows(problem, self.tuning == "validation")) > 1
+        each_fold_held_out = len(margins.held_out_rows(problem, self.validation)) > 1
         if self.estimator == "improved" and each_fold_held_out:
             return self._improved(problem)
         return super().cross_fit(problem)
@@ -143,7 +145,7 @@ class TreeLearner(TreeSettings, RuleLearner):
         rules, held_out = learn_bottom_up(
             problem,
             forks,
-            margins.Tuner(problem, self.kernel, self.bandwidths, self.tuning == "validation"),
+            margins.Tuner(problem, self.kernel, self.bandwidths, self.validation),
             self.objective(int((problem.weights > 0).sum())),
             self.pose,
             self.best_leaf,

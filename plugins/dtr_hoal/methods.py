@@ -22,9 +22,15 @@ class TreeMethod(TreeSettings, Stagewise):
     learner: ClassVar[type[TreeLearner]]
 
     def fit(self, study: Study) -> LearntPolicy:
-        # The paper weights raw outcomes, so an outcome model matters only between stages.
-        unmodelled = self.estimator == "paper" and len(study.decisions) == 1
-        method = self.replace(contrast="ipw") if unmodelled else self
+        method = self
+        if self.estimator == "paper" and len(study.decisions) == 1:
+            # The paper has no outcome model, and fits multinomial logistic propensities in sample.
+            method = method.replace(contrast="ipw")
+            if (self.at_stage(study.decisions[0].name).propensity_model.name, self.folds) == (
+                "auto",
+                5,
+            ):
+                method = method.replace(propensity_model="linear", folds=1)
         return learn_backward(method, study, TreeMethod._learner)
 
     def _learner(self) -> TreeLearner:

@@ -62,7 +62,7 @@ def learn_published(
     grid: Grid,
     pose: Pose,
     bandwidths: Sequence[float] | None,
-    validation: bool,
+    validation: float | None,
 ) -> list[Rule]:
     """Each fork's rule, under the candidate with the best held-out layer-averaged value.
 

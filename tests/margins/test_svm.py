@@ -114,7 +114,7 @@ def test_exact_features_reproduce_the_kernel_until_the_limit(monkeypatch):
 def test_a_large_study_is_tuned_on_one_fold(monkeypatch):
     monkeypatch.setattr(tuning, "MAX_CROSS_VALIDATED_ROWS", 100)
     problem = problem_of(half_plane, n=1000)
-    [held] = margins.held_out_rows(problem, validation=False)
+    [held] = margins.held_out_rows(problem)
     assert len(held) <= 100
     assert accuracy(margins.SVM().fit(problem), half_plane) > 0.9
 
