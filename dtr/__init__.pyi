@@ -27,4 +27,6 @@ from .learning.entry import learn as learn
 from .learning.entry import method as method
 from .learning.entry import rule as rule
 from .plugging.registry import register as register
+from .saving.policies import load as load
+from .saving.policies import save as save
 from .simulation.runner import simulate as simulate

@@ -1,0 +1,1 @@
+"""Saved policies: a versioned zip of JSON and arrays that holds data and no code."""
