@@ -1,12 +1,9 @@
-from dtr.data.hierarchy import Hierarchy
-from dtr.data.stage import Stage, Survival
-from dtr.data.study import Study
-from dtr.errors import *
-from dtr.interfaces.policy import FixedPolicy, Policy
-from dtr.interfaces.problem import DecisionProblem
-from dtr.interfaces.settings import per_stage
-from dtr.plugging.registry import resolve
+"""Learn, evaluate and compare dynamic treatment regimes.
 
+The public names are listed in `__init__.pyi`, and are imported on first use so that the command
+line starts quickly.
+"""
 
-def rule(name, **s):
-    return resolve("rule learner", name, **s)
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -177,6 +177,16 @@ class Assembly:
             allowed[members, received] = True
             if known is not None:
                 known = known * allowed / (known * allowed).sum(axis=1, keepdims=True)
+        if known is None:
+            self.notes.append(
+                f"The probabilities of {schema.name} are estimated, so results assume no unmeasured "
+                "confounding."
+            )
+        self.notes += [
+            f"At {schema.name}, {line}."
+            for line in schema.restrictions()
+            if line.startswith("never")
+        ]
         self.schemas.append(schema)
         self.decisions.append(
             StageData(

@@ -13,7 +13,7 @@ from dtr.data.assembly import Assembly
 from dtr.data.fingerprints import Fingerprints, hash_rows
 from dtr.data.long import widen
 from dtr.data.roles import new_columns
-from dtr.data.schema import Schema
+from dtr.data.schema import Schema, StageSchema
 from dtr.data.stage import Stage, Survival, as_names
 from dtr.data.stage_data import Checkpoint, StageData
 from dtr.data.support import rarity
@@ -75,13 +75,21 @@ class Study:
         rewards = [stage.reward for stage in self.stages if stage.reward]
         title = " + ".join([*rewards, *([str(outcome)] if outcome else [])])
         self.schema = Schema(tuple(built.schemas), title, better, id)
-        if np.isnan(self.final).all():
+        if lost := int(np.isnan(self.final).sum()):
+            self.notes += (
+                f"{lost:,} of {len(self):,} patients were lost or censored. Others are weighted to "
+                "stand for them, which assumes that loss depends only on what was recorded before it.",
+            )
+        if lost == len(self):
             raise DataError(f"No patient has a recorded {title}. Check the column.")
 
         history = tuple(column.name for column in built.columns if column.name not in rewards)
         ends = [outcome.time] if isinstance(outcome, Survival) else [outcome] if outcome else []
         results = (*rewards, *ends)
         self.fingerprints = Fingerprints(history, results, hash_rows(table, history, results))
+        self._overlap_faults = list(
+            filter(None, map(_overlap_fault, self.decisions, built.schemas))
+        )
         self._source = table.frame
         self._rows: Ints | None = None
 
@@ -179,21 +187,23 @@ class Study:
 
     def require_overlap(self) -> None:
         """Refuse a study in which, at some stage, the options went to different kinds of patient."""
-        if self._rows is not None:
-            return
-        for data, schema in zip(self.decisions, self.schema.stages, strict=True):
-            if not schema.exclusions and len(schema.menus) == 1:
-                continue
-            choice = data.supported.sum(axis=1) > 1
-            counts = np.sort(np.bincount(data.received[choice], minlength=2))
-            if choice.sum() < min(0.05 * len(data), 200) or (
-                counts[-2] <= rarity(data.n_options) * choice.sum() and counts[-2] < 20
-            ):
-                raise OverlapError(
-                    f"At stage {data.name!r} the options do not overlap: hardly any patients could "
-                    f"have received more than one ({'; '.join(schema.restrictions())}). No data can "
-                    "compare them. Check for a covariate that records or dictates the treatment."
-                )
+        if self._overlap_faults:
+            raise OverlapError(self._overlap_faults[0])
+
+
+def _overlap_fault(data: StageData, schema: StageSchema) -> str:
+    if not schema.exclusions and len(schema.menus) == 1 and data.supported.all():
+        return ""
+    choice = data.supported.sum(axis=1) > 1
+    runner_up = np.sort(np.bincount(data.received[choice], minlength=2))[-2]
+    few = choice.sum() < min(0.05 * len(data), 200)
+    if not few and runner_up > min(rarity(data.n_options) * choice.sum(), 20):
+        return ""
+    return (
+        f"At stage {data.name!r} the options do not overlap: hardly any patients could have "
+        f"received more than one ({'; '.join(schema.restrictions())}). No data can compare them. "
+        "Check for a covariate that records or dictates the treatment."
+    )
 
 
 def _check_table(table: Table, covariates: int, categorical: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ from typing import ClassVar
 from dtr.data.features import Features
 from dtr.data.stage_data import StageData
 from dtr.interfaces.settings import Part
-from dtr.numerics.arrays import Bools, Floats
+from dtr.numerics.arrays import Bools, Floats, Ints
 from dtr.plain import Plain
 
 
@@ -14,6 +14,10 @@ class FittedPropensity(ABC):
     @abstractmethod
     def predict(self, features: Features, open: Bools) -> Floats:
         """Patients × options; each row sums to 1 over its open options."""
+
+    def design(self, features: Features) -> Floats | None:
+        """A logistic model's matrix, which lets intervals account for its having been fitted."""
+        return None
 
 
 class PropensityModel(Part, ABC):
@@ -36,6 +40,10 @@ class FittedOutcome(Plain, ABC):
     def predict(self, features: Features) -> Floats:
         """Patients × options: the expected outcome under each option."""
 
+    def design(self, features: Features, options: Ints) -> Floats | None:
+        """A least-squares model's matrix when each patient gets the given option; as above."""
+        return None
+
 
 class OutcomeModel(Part, ABC):
     """The mean outcome given the history and the option. `data` may have a single option."""
@@ -49,6 +57,9 @@ class OutcomeModel(Part, ABC):
 
 class ContrastEstimator(Part, ABC):
     """Combines outcomes, propensities and fitted outcomes into patients × options scores."""
+
+    uses_outcome_model: ClassVar[bool] = True
+    """If false, `fitted` is just the mean outcome."""
 
     @abstractmethod
     def scores(
