@@ -12,6 +12,13 @@ from .errors import SettingError as SettingError
 from .files.patients import read_patients as read_patients
 from .files.studies import read_study as read_study
 from .files.tables import read_table as read_table
+from .inference.comparison import Comparison as Comparison
+from .inference.comparison import compare as compare
+from .inference.embedded import embedded_regimes as embedded_regimes
+from .inference.estimate import Estimate as Estimate
+from .inference.estimate import pool as pool
+from .inference.estimate import simultaneous as simultaneous
+from .inference.evaluation import evaluate as evaluate
 from .interfaces.evaluation import Evaluator as Evaluator
 from .interfaces.method import LearntPolicy as LearntPolicy
 from .interfaces.method import Method as Method

@@ -15,7 +15,7 @@ class Contributions:
     """Each patient's part in a value, larger being better.
 
     The estimate is the mean of `values`, weighted by `mass` times the sampling weights.
-    correction: what fitting the nuisance models adds to each patient's influence.
+    correction: what fitting the nuisance models adds to each patient's weighted contribution.
     weights: the inverse probability of following the policy to the end; 0 for those who did not.
     clipped: whose weight rests on a probability that was clipped.
     """
@@ -40,7 +40,8 @@ class Scorer(ABC):
 class Evaluator(Part, ABC):
     @abstractmethod
     def prepare(self, study: Study, seed: int, held_out: Bools | None = None) -> Scorer:
-        """If `held_out` is given, only those patients' contributions will be read."""
+        """If `held_out` is given, only those patients' values are read; the policies to be scored
+        were learnt from the others. A correction may still fall on anyone."""
 
 
 class Metric(Part, ABC):

@@ -9,7 +9,7 @@ from dtr.data.stage_data import Checkpoint, StageData
 from dtr.data.study import Study
 from dtr.data.support import rarity
 from dtr.errors import DataError
-from dtr.interfaces.models import OutcomeModel
+from dtr.interfaces.models import FittedOutcome, FittedPropensity, OutcomeModel
 from dtr.nuisance.auto_outcome import AutoOutcome
 from dtr.nuisance.censoring import uncensored
 from dtr.nuisance.settings import NuisanceSettings
@@ -35,6 +35,9 @@ class Nuisance:
         self.study, self.seed, self.folds, self.held_out = study, seed, folds, held_out
         self.settings = [settings.at_stage(name) for name in study.schema.names]
         self.clipped = np.zeros(len(study), dtype=bool)
+        # The latest fit of each stage's and checkpoint's model; the only one when in sample.
+        self.chance_fits: dict[int | Checkpoint, FittedPropensity] = {}
+        self.outcome_fits: dict[int | Checkpoint, FittedOutcome] = {}
         self._chances: dict[object, Floats] = {}
         self._fitted: dict[object, tuple[Floats, Floats]] = {}
 
@@ -49,7 +52,7 @@ class Nuisance:
             return data.known
 
         def predict(train: Bools, test: Bools) -> Floats:
-            fitted = model.fit(data.take(train), self.seed)
+            fitted = self.chance_fits[k] = model.fit(data.take(train), self.seed)
             return fitted.predict(data.take(test).features, data.open[test])
 
         if k not in self._chances:
@@ -77,7 +80,7 @@ class Nuisance:
                 return np.ones((test.sum(), 1))
             if point.duration is not None:
                 return uncensored(model, point.take(train), point.take(test), self.seed)[:, None]
-            fitted = model.fit(point.data.take(train), self.seed)
+            fitted = self.chance_fits[point] = model.fit(point.data.take(train), self.seed)
             return fitted.predict(point.data.take(test).features, point.data.open[test])[:, 1:]
 
         if point not in self._chances:
@@ -105,11 +108,11 @@ class Nuisance:
         model: OutcomeModel,
         data: StageData,
         target: Floats,
-        key: object,
+        key: int | Checkpoint,
         usable: Bools | None = None,
     ) -> Floats:
         def predict(train: Bools, test: Bools) -> Floats:
-            fitted = model.fit(data.take(train), target[train], self.seed)
+            fitted = self.outcome_fits[key] = model.fit(data.take(train), target[train], self.seed)
             return fitted.predict(data.take(test).features)
 
         # Policies that agree from here on ask for the same regression.

@@ -1,0 +1,1 @@
+"""Values with intervals, comparisons and diagnostics."""
