@@ -55,13 +55,14 @@ def solve_linear(
     That is C = B / 2 and b = B_0 / 2 lambda', equation (2.10). With `gammas` the result solves the
     weighted linear problem (2.12), for each lambda' and gamma in that order.
     """
-    divisors = np.full((len(intercept_penalties), design.shape[1], 1), 2.0)
+    divisors: Floats = np.full((len(intercept_penalties), design.shape[1], 1), 2.0)
     divisors[:, 0, 0] *= intercept_penalties
-    first = pull(design, problem, weights) / divisors
+    first: Floats = pull(design, problem, weights) / divisors
     if not gammas:
         return first
     pulls = adaptive_pulls(design, problem, weights, first, gammas)
-    return pulls / divisors.repeat(len(gammas), axis=0)
+    pulls /= divisors.repeat(len(gammas), axis=0)
+    return pulls
 
 
 def solve_restricted(

@@ -55,9 +55,19 @@ def solve(
         coefficients = sums.copy() if kappa else sums
         costs = gains / (2 * penalty)
         gap = _ascent.ascend(
-            *(design, directions, rows, sides, costs, curvatures),
-            *(get_args(ConvexLoss).index(loss), kappa / (2 * penalty), tolerance * costs.sum()),
-            *(duals, sums, coefficients, active),
+            design,
+            directions,
+            rows,
+            sides,
+            costs,
+            curvatures,
+            get_args(ConvexLoss).index(loss),
+            float(kappa / (2 * penalty)),
+            float(tolerance * costs.sum()),
+            duals,
+            sums,
+            coefficients,
+            active,
         )
         if not gap <= max(tolerance, _FAILED_GAP) * costs.sum():
             raise SettingError(

@@ -63,6 +63,6 @@ def _reach(forks: Sequence[Fork], chances: dict[int, Floats], count: int) -> dic
 def _assigned(problem: DecisionProblem, fork: Fork) -> Floats:
     """The chance of each open child among those treated under the fork."""
     known = 1.0 if problem.propensities is None else problem.propensities
-    totals = fork.totals(problem.open * known)
+    totals = fork.totals(np.where(problem.open, known, 0.0))
     shares: Floats = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300)
     return shares
