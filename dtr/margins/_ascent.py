@@ -14,6 +14,8 @@ from dtr.numerics.arrays import Floats, Ints
 HINGE, LOGISTIC, LUM = 0, 1, 2
 _ROUNDS = 300
 _SWEEPS = 200
+# Patients with equal covariates tie exactly, and a change of units must not break the tie.
+_ROUNDING = 1e-11
 
 
 @njit(cache=True, fastmath=True, inline="always")
@@ -105,7 +107,7 @@ def ascend(
             margin = _margin(coefficients, design, rows[t], directions, sides[t])
             share = _gap(loss, margin, duals[t])
             gap += costs[t] * share
-            if share > 1e-14 or 0.0 < duals[t] < 1.0 or abs(1.0 - margin) < 0.05:
+            if share > _ROUNDING or abs(1.0 - margin) < 0.05:
                 active[size] = t
                 size += 1
         if gap <= tolerance:
@@ -124,11 +126,12 @@ def ascend(
                 margin = _margin(coefficients, design, row, directions, side)
                 curvature = costs[t] * curvatures[t]
                 change = _step(loss, margin, duals[t], curvature) - duals[t]
+                moves = abs(change) > _ROUNDING
                 # Terms resting on a bound, well away from the margin, sit out until the next round.
-                if change != 0.0 or abs(1.0 - margin) <= slack:
+                if moves or abs(1.0 - margin) <= slack:
                     active[kept] = t
                     kept += 1
-                if change == 0.0:
+                if not moves:
                     continue
                 if loss == HINGE:
                     progress += costs[t] * _gap(loss, margin, duals[t])
@@ -142,7 +145,7 @@ def ascend(
                         sums[k, j] += pull * design[row, j]
                 if threshold > 0.0:
                     _shrink(sums, threshold, coefficients)
-            size, slack = kept, violation
+            size, slack = kept, violation + _ROUNDING
             if progress <= max(0.5 * tolerance, 0.02 * gap) and sweep > 0:
                 break
     return gap

@@ -62,6 +62,20 @@ def test_units_shifts_and_column_order_change_nothing(kernel):
     assert (learner.fit(problem).decide(x) == learner.fit(other).decide(moved)).all()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_does_not_steer_the_solver_when_patients_tie(seed):
+    rng = np.random.default_rng(seed)
+    design = np.column_stack([np.ones(120), np.eye(12)[rng.integers(12, size=120)]])
+    scores, open = rng.normal(size=(120, 4)), np.ones((120, 4), bool)
+    one, other = (
+        margins.Objective.of("hinge", "l2", 120).path(
+            design, margins.MarginProblem.pairwise(version, open), np.ones(120)
+        )
+        for version in (scores, 37 * scores + 1000)
+    )
+    np.testing.assert_allclose(one, other, atol=1e-8)
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_a_closed_options_score_is_ignored(kernel):
     open = np.c_[np.ones((150, 2), bool), np.arange(150) % 2 == 0]

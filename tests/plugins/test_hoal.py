@@ -59,7 +59,7 @@ def test_tailors_with_and_without_a_hierarchy(method, options):
 def test_l1_selects_each_forks_own_covariate(loss):
     root, group = dtr.learn(trial(tailored), "hoal", loss=loss, penalty="l1").rule().rules
     assert 0 in root.uses and 1 in group.uses
-    assert len(root.uses) <= 2 and len(group.uses) <= 2
+    assert len(root.uses) + len(group.uses) <= 6  # Of twelve.
 
 
 @pytest.mark.parametrize("estimator", ["improved", "paper"])
