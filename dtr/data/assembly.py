@@ -44,8 +44,9 @@ class Assembly:
         self.fates = np.zeros((len(stages), n), dtype=np.int8)
         self.notes: list[str] = []
         self.timeline = Timeline(table, outcome) if isinstance(outcome, Survival) else None
-        self.spells: list[tuple[Features, Floats, Floats]] = []
+        self.spells: list[tuple[Features, Floats]] = []
         self.clock = np.zeros(n)
+        self.times = np.zeros((len(stages) if self.timeline else 0, n))
         if self.timeline is not None:
             self.final = self.timeline.values()
         else:
@@ -112,6 +113,7 @@ class Assembly:
             time = self.timeline.decision_times(stage, k == 0, eligible & self.present, self.clock)
             self._record_ends(k, self.timeline, np.isnan(time) & (eligible | unknown))
             eligible, self.clock = ~np.isnan(time), np.fmax(self.clock, time)
+            self.times[k] = time
         finished = self._finished(k)
         table.refuse(
             eligible & untreated & finished & self.present,
@@ -141,7 +143,7 @@ class Assembly:
         self.fresh = len(self.columns)
         if self.timeline is not None:
             start = np.where(faced | (self.present & (k == 0)), self.clock, np.nan)
-            self.spells.append((self._history(stage, 1), start, time))
+            self.spells.append((self._history(stage, 1), start))
         if stage.reward is not None:
             reward = table.numbers(stage.reward)
             self._lose(k + 1, faced, faced & np.isnan(reward))
@@ -212,8 +214,8 @@ class Assembly:
     def _censor(self, timeline: Timeline) -> None:
         """Each spell runs from a decision to the patient's next one, or to the end."""
         following = np.full(len(self.table), np.nan)
-        for k, (history, start, time) in reversed(list(enumerate(self.spells))):
+        for k, (history, start) in reversed(list(enumerate(self.spells))):
             self.checkpoints[k + 1][:0] = timeline.censoring(
                 history, start, following, self.weights
             )
-            following = np.fmin(following, time)
+            following = np.fmin(following, self.times[k])

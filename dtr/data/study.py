@@ -37,6 +37,7 @@ class Study:
     decisions: each stage's `StageData`.
     rewards, final: stages × patients, and patients; NaN from the point a patient was lost.
     checkpoints: the points of loss before each decision and, last, before the outcome.
+    times: under a survival outcome, when each decision was faced; NaN if it was not.
     weights: sampling weights, with mean 1. clusters: each patient's cluster number, or None.
     """
 
@@ -71,7 +72,7 @@ class Study:
         self.checkpoints = tuple(tuple(points) for points in built.checkpoints)
         self.rewards, self.final = self.sign * built.rewards, self.sign * built.final
         self.final[~built.present] = np.nan
-        self.fates, self.notes = built.fates, tuple(built.notes)
+        self.fates, self.times, self.notes = built.fates, built.times, tuple(built.notes)
         rewards = [stage.reward for stage in self.stages if stage.reward]
         title = " + ".join([*rewards, *([str(outcome)] if outcome else [])])
         self.schema = Schema(tuple(built.schemas), title, better, id)
@@ -178,7 +179,7 @@ class Study:
         part.decisions = tuple(moved(data, members(data)) for data in self.decisions)
         part.checkpoints = tuple(tuple(remaining(points)) for points in self.checkpoints)
         part.rewards, part.final = self.rewards[:, rows], self.final[rows]
-        part.fates = self.fates[:, rows]
+        part.fates, part.times = self.fates[:, rows], self.times[:, rows]
         part.clusters = None if self.clusters is None else self.clusters[rows]
         hashes = self.fingerprints.hashes[:, rows]
         part.fingerprints = attrs.evolve(self.fingerprints, hashes=hashes)

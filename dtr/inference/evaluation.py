@@ -20,10 +20,8 @@ from dtr.nuisance.settings import NuisanceSettings
 from dtr.numerics.arrays import Bools
 from dtr.parallel import one_thread
 from dtr.plugging.registry import resolve
-from dtr.scoring.following import effective_size
+from dtr.scoring.following import following_size, unreliability
 from dtr.scoring.recursion import walk_back
-
-FEWEST_EFFECTIVE = 20
 
 
 def evaluate(
@@ -175,18 +173,11 @@ class Plan:
         means = (mass * parts.values).sum(axis=1, keepdims=True) / totals
         influence = study.sign * (mass * (parts.values - means) + parts.correction) / totals
         followed = parts.weights * weights
-        followers = float((followed > 0).sum(axis=1).mean())
-        size = float(np.mean([effective_size(row) for row in followed]))
+        followers, size = following_size(followed)
         clipped, notes = int((parts.clipped & (weights > 0)).any(axis=0).sum()), list(study.notes)
         if clipped:
             notes.append(clipping_note(clipped))
-        reliable = size >= max(FEWEST_EFFECTIVE, min(0.01 * (weights > 0).sum(), 200))
-        if not reliable:
-            notes.append(
-                f"This estimate is unreliable: only {followers:,.0f} of {(weights > 0).sum():,} "
-                f"patients followed the policy throughout, with an effective sample size of "
-                f"{size:,.0f}. It leans on a few large weights and on the outcome model."
-            )
+        notes += (doubts := unreliability(followed, int((weights > 0).sum())))
         if "cross-fitting" in estimand:
             notes.append("Cross-fitted intervals are too short when treatment effects are weak.")
         return Estimate.of(
@@ -194,7 +185,7 @@ class Plan:
             Influence.of(study, influence),
             estimand,
             notes=tuple(notes),
-            reliable=reliable,
+            reliable=not doubts,
             followers=followers,
             effective_size=size,
             clipped=clipped,

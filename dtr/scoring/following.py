@@ -11,6 +11,7 @@ from dtr.nuisance.cross_fitting import Nuisance
 from dtr.numerics.arrays import Bools, Floats, Ints, best_open, pick
 
 MOST_UNSUPPORTED = 0.10
+FEWEST_EFFECTIVE = 20
 
 
 def feasible(study: Study, decisions: Sequence[Ints]) -> list[Ints]:
@@ -60,6 +61,25 @@ def inverse_weights(nuisance: Nuisance, decisions: Sequence[Ints]) -> list[Float
 def effective_size(weights: Floats) -> float:
     """Kish's effective sample size."""
     return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def following_size(weights: Floats) -> tuple[float, float]:
+    """The number of followers and their effective size, averaged over rounds × patients weights."""
+    return float((weights > 0).sum(axis=1).mean()), float(
+        np.mean(list(map(effective_size, weights)))
+    )
+
+
+def unreliability(weights: Floats, patients: int) -> list[str]:
+    """Why an estimate with these weights is unreliable, if it is."""
+    followers, size = following_size(weights)
+    if size >= max(FEWEST_EFFECTIVE, min(0.01 * patients, 200)):
+        return []
+    return [
+        f"This estimate is unreliable: only {followers:,.0f} of {patients:,} patients followed the "
+        f"policy throughout, with an effective sample size of {size:,.0f}. It leans on a few large "
+        "weights and on the outcome model."
+    ]
 
 
 def _refuse_thin_support(nuisance: Nuisance, k: int, chosen: Ints, following: Bools) -> None:
