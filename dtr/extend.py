@@ -2,12 +2,12 @@
 
 from dtr import margins
 from dtr.blips.layout import Layout
-from dtr.blips.method import BlipMethod, regress_back
-from dtr.blips.rule import BlipRule
+from dtr.blips.method import BlipMethod, StageFit
 from dtr.data.encoding import Encoder, Term
 from dtr.data.features import Column, Features
 from dtr.data.linear_form import LinearForm
 from dtr.data.stage_data import StageData
+from dtr.errors import listing, suggest
 from dtr.interfaces.evaluation import Contributions, Evaluator, Metric, Scorer
 from dtr.interfaces.method import LearntPolicy, Method
 from dtr.interfaces.models import (
