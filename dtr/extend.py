@@ -25,6 +25,7 @@ from dtr.learning.backward import Stagewise, learn_backward
 from dtr.learning.learners import advantages, as_rule_learner
 from dtr.learning.rules import Constant, ConstantRule, GreedyRule, LinearRule
 from dtr.learning.tuning import TunedRuleLearner, simplest_adequate, validated_values
+from dtr.nuisance.auto_outcome import stage_codes
 from dtr.nuisance.cross_fitting import Nuisance, completers
 from dtr.nuisance.formula import OutcomeFormula, checked_formula
 from dtr.nuisance.outcome import LinearFit, LinearOutcome
@@ -40,6 +41,7 @@ from dtr.numerics.arrays import (
     snapped,
     weighted_sd,
 )
+from dtr.numerics.effects import Moments, effective_weights
 from dtr.numerics.folds import deal
 from dtr.numerics.forest import Forest
 from dtr.numerics.linear import gram, least_squares, solve_symmetric

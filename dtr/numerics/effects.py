@@ -1,4 +1,4 @@
-"""Regression on basis functions whose coefficients differ by option only as far as the data show."""
+"""Regression whose coefficients differ by option only as far as the data show."""
 
 from collections.abc import Iterable
 from typing import Self
