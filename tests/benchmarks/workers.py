@@ -1,0 +1,65 @@
+"""A simulation's throughput on one worker, two, and a local Dask cluster of two; and start-up."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from measuring import ONE_THREAD, duration, heading, row
+
+os.environ.update(ONE_THREAD)
+
+
+def elapsed(work):
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def throughput(replications):
+    from distributed import LocalCluster
+
+    import dtr
+    from dtr.parallel import cluster
+
+    def simulate(workers=None, replications=replications):
+        settings = {"n": 800, "replications": replications, "workers": workers}
+        result = dtr.simulate("three-stage", ["q-learning", "c-learning"], **settings)
+        return result.records.drop(columns="seconds")
+
+    simulate(1, 2)
+    alone, expected = elapsed(lambda: simulate(1))
+    heading("Workers", "Wall time", "Throughput", "Identical results")
+
+    def show(title, seconds, records):
+        row(title, duration(seconds), f"{alone / seconds:.2f}×", records.equals(expected))
+
+    show("One", alone, expected)
+    show("Two, with their start-up", *elapsed(lambda: simulate(2)))
+    local = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **local) as dask,
+        cluster(dask.scheduler_address),
+    ):
+        show("Dask, two", *elapsed(simulate))
+
+
+def start_up():
+    def fastest_run(*command):
+        return min(
+            elapsed(lambda: subprocess.run(command, capture_output=True, check=True))[0]
+            for _ in range(5)
+        )
+
+    own = fastest_run(Path(sys.executable).with_name("dtr"), "--help")
+    pandas = fastest_run(sys.executable, "-c", "import pandas")
+    print(f"\n`dtr --help`: {duration(own)}; `import pandas`: {duration(pandas)}.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--replications", type=int, default=1000)
+    throughput(parser.parse_args().replications)
+    start_up()
