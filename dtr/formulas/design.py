@@ -86,6 +86,16 @@ class Design(Plain):
             products=tuple(self.products[j] for j in kept),
         )
 
+    def within(self, positions: Sequence[int]) -> "Design":
+        """The same design, for a table of only those columns."""
+        uses = self.uses
+        return Design(
+            self.names,
+            tuple(tuple(e.within(positions) for e in parts) for parts in self.products),
+            tuple((positions.index(j), fill) for j, fill in self.fills if j in uses),
+            tuple((positions.index(j), seen) for j, seen in self.coded_numbers if j in uses),
+        )
+
     def matrix(self, features: Features) -> Floats:
         """Patients × columns, in the user's units."""
         matrix, fills = np.empty((len(self), len(features))), dict(self.fills)
@@ -102,7 +112,7 @@ class Design(Plain):
         for j, seen in self.coded_numbers:
             cells = features.values[:, j]
             unseen = cells[~np.isin(cells, seen) & ~np.isnan(cells)]
-            if len(unseen) and j in self.uses:
+            if len(unseen):
                 raise DataError(
                     f"Column {features.columns[j].name!r} holds {unseen[0]:.15g}, a category "
                     "unseen in training. Correct it or, if it is merely rare, list the column in "

@@ -89,6 +89,12 @@ class Expression(Plain):
         held = attrs.evolve(self, parts=tuple(part.given(position, value) for part in self.parts))
         return held if held.uses else number(held.values(Features(np.empty((0, 0)), ()), {}))
 
+    def within(self, positions: Sequence[int]) -> "Expression":
+        """The same expression, for a table of only those columns."""
+        if self.kind in ("column", "blank"):
+            return Expression(self.kind, numbers=(positions.index(int(self.numbers[0])),))
+        return Expression(self.kind, tuple(p.within(positions) for p in self.parts), self.numbers)
+
     def text(self, columns: Sequence[Column]) -> str:
         """Enough to work it out by hand; a statement counts as 1 when true and 0 when false."""
         if self.kind == "number":

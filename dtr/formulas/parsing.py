@@ -24,6 +24,9 @@ def parse(formula: str, names: tuple[str, ...] = ()) -> Terms:
 
     A dot stands for `names`.
     """
+    if formula == ".":
+        # The default of several settings, which need not pay for importing the parser.
+        return ((), *((Factor(name, True),) for name in names))
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 

@@ -1,0 +1,205 @@
+"""Intervals for any linear function of a stage's parameters."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from dtr.blips.equations import Equations
+from dtr.blips.method import BlipMethod
+from dtr.data.study import Study
+from dtr.errors import SettingError
+from dtr.inference.blip_bootstrap import bootstrap, count_units, resample_size, tied_share
+from dtr.interfaces.method import LearntPolicy
+from dtr.interfaces.policy import Policy
+from dtr.interfaces.settings import Part, configuration, setting
+from dtr.learning.entry import require_study
+from dtr.numerics.arrays import Floats, Ints
+from dtr.plugging.registry import resolve
+
+# Up to this many clusters, each one's whole leverage is corrected for; beyond it, its patients'.
+_FEW_CLUSTERS = 200
+
+
+@configuration
+class IntervalSettings(Part):
+    """The settings of `coefficients` and `gains`."""
+
+    name = "intervals"
+
+    level: float = setting(
+        default=0.95, minimum=0.5, maximum=0.9999, staged=False, help="The confidence level."
+    )
+    earlier: Literal["bootstrap", "sandwich"] = setting(
+        default="bootstrap",
+        staged=False,
+        help="The intervals before the last stage. The sandwich takes later estimates as known.",
+    )
+    draws: int = setting(
+        default=1000, minimum=50, maximum=100_000, staged=False, help="The bootstrap's resamples."
+    )
+    caution: float = setting(
+        default=0.1,
+        minimum=0,
+        maximum=1,
+        staged=False,
+        help="α, how fast resamples shrink as later options tie; 0 is the ordinary bootstrap.",
+    )
+    small_sample: bool = setting(
+        default=True, staged=False, help="Whether the sandwich corrects for leverage (HC3, CR3)."
+    )
+    seed: int = setting(default=0, minimum=0, staged=False, help="Seeds the resamples.")
+
+
+class BlipIntervals:
+    """A method's solved equations, with the uncertainty of each stage worked out on demand."""
+
+    def __init__(
+        self, study: Study, method: Any, workers: int | None, settings: dict[str, Any]
+    ) -> None:
+        require_study(study)
+        self.study, self.workers = study, workers
+        self.settings = IntervalSettings.configured(settings)
+        self.method = _blip_method(study, method)
+        self.solved = self.method.solve(study)
+
+    def bootstrapped(self, k: int) -> bool:
+        return self.settings.earlier == "bootstrap" and k < len(self.solved.stages) - 1
+
+    def kind(self, k: int) -> str:
+        return "bootstrap" if self.bootstrapped(k) else "sandwich"
+
+    def summary(self, k: int, mapping: Floats, offset: Floats | float = 0.0) -> Floats:
+        """Estimate, standard error and bounds of `mapping @ parameters + offset`, one a row.
+
+        They are on the outcome's own scale and direction.
+        """
+        from scipy.special import ndtri, stdtrit
+
+        stage, sign = self.solved.stages[k], self.study.sign
+        mapping, upper = sign * mapping, (1 + self.settings.level) / 2
+        estimate = mapping @ stage.parameters + sign * offset
+        root, units = self._sandwiches[k]
+        quantile = stdtrit(units - 1, upper) if units > 1 else np.nan
+        if self.bootstrapped(k):
+            deviations = mapping @ (self._draws[k] - stage.parameters).T
+            error = deviations.std(axis=1, ddof=1)
+            # Percentiles of a few clusters are too narrow, by about the ratio of t to z.
+            widening = quantile / ndtri(upper) * np.sqrt(units / max(units - 1, 1))
+            tails = np.quantile(deviations, [upper, 1 - upper], axis=1, method="weibull")
+            low, high = estimate - widening * tails
+        else:
+            error = np.linalg.norm(mapping @ root, axis=1)
+            low, high = estimate - quantile * error, estimate + quantile * error
+        return np.column_stack([estimate, error, low, high])
+
+    def notes(self, stages: range) -> list[str]:
+        """What a reader must know about the intervals of these stages."""
+        study, followed, solved = self.study, self.solved.study, self.solved.stages
+        notes = [*followed.notes, *(note for stage in solved[stages[0] :] for note in stage.notes)]
+        if self.bootstrapped(stages[0]):
+            unit = "patients" if study.clusters is None else "clusters"
+            notes.append(
+                f"Before the last stage, intervals come from {self.settings.draws:,} resamples of "
+                f"{self._size:,} out of {count_units(study):,} {unit}, since the best later "
+                f"options cannot be told apart for {self._tied:.0%} of patients."
+            )
+        elif stages[0] < len(solved) - 1:
+            notes.append(
+                "Before the last stage, these sandwich intervals take the later estimates as "
+                "known, and can be too narrow."
+            )
+        if study.clusters is not None:
+            notes.append(f"Intervals allow for {count_units(study):,} clusters.")
+        if study.has_dropout:
+            notes.append(
+                f"{len(followed):,} patients who were followed to the end are weighted to stand "
+                f"for all {len(study):,}, which assumes that loss depends on what was recorded."
+            )
+        if any(data.known is None for data in study.decisions[stages[0] :]):
+            notes.append("As effects of treatment, these assume no unmeasured confounding.")
+        if self.method.estimator == "least squares":
+            notes.append("They describe the model as written, and are biased if it is wrong.")
+        return notes
+
+    @cached_property
+    def _sandwiches(self) -> list[tuple[Floats, int]]:
+        clusters, corrected = self.solved.study.clusters, self.settings.small_sample
+        return [
+            sandwich(stage, None if clusters is None else clusters[stage.data.rows], corrected)
+            for stage in self.solved.stages
+        ]
+
+    @cached_property
+    def _tied(self) -> float:
+        """The largest share of tied patients at any stage whose maximum is carried back."""
+        pairs = zip(self.solved.stages[1:], self._sandwiches[1:], strict=True)
+        total = self.solved.study.weights.sum()
+        return max(tied_share(s, root) * s.data.weights.sum() / total for s, (root, _) in pairs)
+
+    @property
+    def _size(self) -> int:
+        return resample_size(count_units(self.study), self._tied, self.settings.caution)
+
+    @cached_property
+    def _draws(self) -> list[Floats]:
+        draws, seed = self.settings.draws, self.settings.seed
+        return bootstrap(
+            self.study, self.method, self.solved, self._size, draws, seed, self.workers
+        )
+
+
+def sandwich(stage: Equations, clusters: Ints | None, corrected: bool) -> tuple[Floats, int]:
+    """A root of the parameters' covariance, and the number of independent units behind it.
+
+    Propensities and dropout weights count as known, which is exact or conservative. If `corrected`,
+    a unit's influence is the change that leaving it out would make (Mancl and DeRouen 2001).
+    """
+    design, pull, residuals = stage.rows()
+    members = (
+        np.arange(len(design)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    )
+    units, count = int(members.max()) + 1, design.shape[1]
+    whole = corrected and clusters is not None and units <= _FEW_CLUSTERS
+    if corrected and not whole:
+        # A patient who alone fixes a parameter has a leverage of 1 and no residual.
+        residuals = residuals / np.maximum(1 - np.einsum("ij,ij->i", design, pull), 1e-6)
+    influence = pull * residuals[:, None]
+    if clusters is not None:
+        totals = np.zeros((units, count))
+        np.add.at(totals, members, influence)
+        influence = totals
+    for unit in range(units if whole else 0):
+        rest = (1 + 1e-6) * np.eye(count) - pull[members == unit].T @ design[members == unit]
+        influence[unit] = np.linalg.solve(rest, influence[unit])
+    factor = 1 if corrected else units / max(units - 1, 1)
+    values, vectors = np.linalg.eigh(factor * influence.T @ influence)
+    return vectors * np.sqrt(values.clip(0)), units
+
+
+def _blip_method(study: Study, given: Any) -> BlipMethod:
+    if isinstance(given, LearntPolicy):
+        if not _taught_by(given, study):
+            raise SettingError(
+                "This policy was not learnt from this study, so these would not be its "
+                "coefficients. Pass the study that taught it, or pass `policy.method` to refit."
+            )
+        given = given.method
+    method = given if isinstance(given, Policy) else resolve("method", given)
+    if not isinstance(method, BlipMethod):
+        name = getattr(method, "name", "A fixed policy")
+        raise SettingError(
+            f"{name} has no model of each option's gain, so no coefficients or gains to report. "
+            'Use "q-learning", "a-learning" or "dwols"; for any policy\'s value, use dtr.evaluate.'
+        )
+    return method
+
+
+def _taught_by(policy: LearntPolicy, study: Study) -> bool:
+    theirs = policy.fingerprints
+    ours = study.fingerprints.hashes >> np.uint64(study.fingerprints.bits - theirs.bits)
+    same_goal = (policy.schema.outcome, policy.schema.better) == (
+        study.schema.outcome,
+        study.better,
+    )
+    return same_goal and np.array_equal(np.sort(ours, axis=1), np.sort(theirs.hashes, axis=1))
