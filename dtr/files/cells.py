@@ -10,6 +10,7 @@ import pandas as pd
 from dtr.data.labels import as_label
 from dtr.errors import DataError
 from dtr.files import spelling
+from dtr.files.grid import narrowed
 from dtr.files.layout import Layout, Mark, Sheet, Uses, tidy
 
 _FEW = 10
@@ -178,9 +179,7 @@ def _spread(values: list[Any], codes: Any, index: "pd.Index[Any]") -> "pd.Series
     if kind == "boolean":
         distinct = distinct.astype("boolean" if blank else bool)
     elif kind in ("empty", "integer", "floating", "mixed-integer-float", "decimal"):
-        numbers = distinct.astype(float)
-        whole = not blank and ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
-        distinct = numbers.astype("int64") if whole else numbers
+        distinct = narrowed(distinct.astype(float))
     else:
         distinct = distinct.infer_objects()
     return distinct.take(codes).set_axis(index)

@@ -12,90 +12,110 @@ import pandas as pd
 from dtr.errors import DataError, SettingError
 from dtr.files import spelling
 from dtr.files.grid import find_header
-from dtr.files.layout import Layout, Mark, Sheet, Uses, tidy
+from dtr.files.layout import Layout, Mark, Sheet, Uses, numbered, tidy
 
 _HEAD_CELLS = 20_000
+# Among single-byte encodings a guess from a few labels is often wrong, and subtly so.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-def decode(data: bytes, encoding: str | None) -> str:
-    import chardet
+def read_delimited(path: Path, layout: Layout, uses: Uses, verbatim: bool = False) -> Sheet:
+    """Columns that are plainly numbers arrive as such, unless `verbatim`; the others as text."""
+    sheet = Sheet(pd.DataFrame())
+    data = _as_utf8(path.read_bytes(), layout.encoding, sheet).replace(b"\0", b"").rstrip(b"\r\n")
+    delimiter = layout.delimiter or _sniff(data)
+    head = list(islice(_rows(data, delimiter), 50 + (layout.header or 0)))
+    at = find_header([list(map(tidy, row)) for row in head], layout.header)
+    names, size = head[at], max(50, _HEAD_CELLS // len(head[at]))
+    sample = list(filter(_has_text, islice(_rows(data, delimiter), at + 1, at + size)))
+    if sample and all(len(row) == len(names) + 1 and not row[-1].strip() for row in sample):
+        names = [*names, ""]
+    names = uses.matched(names)
+    if any(len(row) > len(names) for row in head[at + 1 :]):
+        # pandas would take a long first row's extra cells for an index.
+        _refuse_ragged(data, delimiter, at, len(names))
 
-    name = encoding or chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    columns = [{tidy(row[j]) for row in sample if j < len(row)} for j in range(len(names))]
+    marks: list[Mark] = list(spelling.proofs(set().union(*columns)))
+    if not marks and delimiter == ",":
+        marks = ["."]
+    sheet.mark = layout.decimal or (marks[0] if len(marks) == 1 else None)
+    mark = sheet.mark if sheet.mark != delimiter else None
+    blanks = {
+        j: list(filter(spelling.is_blank, texts))
+        for j, texts in enumerate(columns)
+        if not verbatim and names[j] not in uses.labels and _plain_numbers(texts, mark)
+    }
+    sheet.markers.update(*blanks.values())
+    frame = _parse(data, delimiter, at, len(names), mark, blanks)
+    # pandas pads a short row without a word, so a blank in the last column calls for a count.
+    if frame.iloc[:, -1].isna().any():
+        expected = len(frame) * (len(names) - 1) + sum(len(row[1:]) for row in head[: at + 1])
+        if b"".join(data.split(b'"')[::2]).count(delimiter.encode()) != expected:
+            _refuse_ragged(data, delimiter, at, len(names))
+    sheet.frame = numbered(frame, names, first=at + 2)
+    return sheet
+
+
+def _as_utf8(data: bytes, encoding: str | None, sheet: Sheet) -> bytes:
+    from chardet import detect
+
+    name = (
+        encoding or detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
     if name is None:
         raise DataError("This is not a text file. Give it its format's extension, such as .xlsx.")
+    if not encoding and name.endswith("1252"):
+        note = "The file is read as Western European text; if labels look garbled, set `encoding`."
+        sheet.notes.append((None, note))
     try:
-        return data.decode(name).removeprefix("\ufeff")
+        return data.decode(name).removeprefix("\ufeff").encode()
     except LookupError:
         raise SettingError(f'There is no encoding {name!r}. Try "utf-8" or "cp1252".') from None
     except UnicodeError as error:
         raise DataError(f"The text is not {name} ({error}). Set `encoding`.") from None
 
 
-def read_delimited(path: Path, layout: Layout, uses: Uses, verbatim: bool = False) -> Sheet:
-    """Columns that are plainly numbers arrive as such, unless `verbatim`; the others as text."""
-    text = decode(path.read_bytes(), layout.encoding).replace("\0", "").rstrip("\r\n")
-    delimiter = layout.delimiter or _sniff(text)
-    data = text.encode()
-    del text
-    head = list(islice(_rows(data, delimiter), 50 + (layout.header or 0)))
-    at = find_header([list(map(tidy, row)) for row in head], layout.header)
-    size = max(50, _HEAD_CELLS // len(head[at]))
-    sample = [row for row in islice(_rows(data, delimiter), at + 1, at + size) if _has_text(row)]
-    names = head[at]
-    if sample and all(len(row) == len(names) + 1 and not row[-1].strip() for row in sample):
-        names = [*names, ""]
-    names = uses.matched(names)
-    if sample and len(sample[0]) != len(names):
-        _refuse_ragged(data, delimiter, at, len(names))
-
-    columns = [{tidy(row[j]) for row in sample if j < len(row)} for j in range(len(names))]
-    proven = spelling.proofs(set().union(*columns))
-    marks: list[Mark] = list(proven) or (["."] if delimiter == "," else [])
-    sheet = Sheet(pd.DataFrame(), mark=layout.decimal or (marks[0] if len(marks) == 1 else None))
-    mark = sheet.mark if sheet.mark != delimiter else None
-    blanks: dict[int, list[str]] = {j: [""] for j in range(len(names))}
-    kinds: dict[Any, Any] = {}
-    for j, texts in enumerate(columns):
-        if verbatim or names[j] in uses.labels or not _plain_numbers(texts, mark):
-            kinds[j] = object
-        else:
-            blanks[j] += filter(spelling.is_blank, texts)
-            sheet.markers.update(blanks[j][1:])
+def _parse(
+    data: bytes,
+    delimiter: str,
+    at: int,
+    width: int,
+    mark: Mark | None,
+    blanks: dict[int, list[str]],
+) -> pd.DataFrame:
+    """The rows below the header. `blanks` has each number column's spellings of missing."""
+    options: dict[str, Any] = {
+        "names": range(width),
+        "dtype": {j: object for j in range(width) if j not in blanks},
+        "na_values": {j: ["", *blanks.get(j, ())] for j in range(width)},
+        # With no mark known, one that never occurs leaves a later 1.234 as text, to be judged.
+        "decimal": mark or "\x1f",
+    }
     try:
-        frame = pd.read_csv(
+        frame: pd.DataFrame = pd.read_csv(
             io.BytesIO(data),
             sep=delimiter,
             header=None,
-            names=range(len(names)),
             skiprows=at + 1,
-            dtype=kinds,
-            # With no mark known, one that never occurs leaves a later 1.234 as text, to be judged.
-            decimal=mark or "\x1f",
-            na_values=blanks,
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
+            **options,
         )
     except pd.errors.ParserError as error:
-        _refuse_ragged(data, delimiter, at, len(names))
-        raise DataError(
-            f"A quotation mark is never closed ({error}). Close or remove it."
-        ) from None
-    # pandas pads a short row without a word, so a blank in the last column calls for a count.
-    if frame[len(names) - 1].isna().any():
-        expected = len(frame) * (len(names) - 1) + sum(len(row[1:]) for row in head[: at + 1])
-        if b"".join(data.split(b'"')[::2]).count(delimiter.encode()) != expected:
-            _refuse_ragged(data, delimiter, at, len(names))
-    rows = pd.RangeIndex(at + 2, at + 2 + len(frame), name="row")
-    sheet.frame = frame.set_axis(names, axis=1).set_axis(rows)
-    return sheet
+        _refuse_ragged(data, delimiter, at, width)
+        raise DataError(f"A quotation mark is never closed ({error}). Remove it.") from None
+    return frame
 
 
-def _sniff(text: str) -> str:
+def _sniff(data: bytes) -> str:
     from clevercsv import Detector
 
-    sample = "\n".join(text[:200_000].splitlines()[:60]) or ","
+    # Only double quotes quote, so the sniffer is not shown the other candidates.
+    lines = data[:200_000].translate(None, b"'~\\").splitlines()[:60]
+    sample = b"\n".join(lines).decode(errors="ignore") or ","
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     if dialect is None:
         raise DataError('What separates the columns is unclear. Set `delimiter`, such as ";".')
@@ -132,6 +152,6 @@ def _refuse_ragged(data: bytes, delimiter: str, at: int, width: int) -> None:
         if len(row) != width and (len(row) > width or _has_text(row)):
             raise DataError(
                 f"Row {number} has {len(row)} cells where the header (row {at + 1}) has {width}: "
-                f"{delimiter.join(row)[:60]!r}. Give every row one cell a column, and put quotes "
-                f"round a cell that contains {delimiter!r}."
+                f"{delimiter.join(row)[:60]!r}. Give every row one cell a column, put quotation "
+                f"marks round a cell that contains {delimiter!r}, and close any that are open."
             )

@@ -44,10 +44,16 @@ def trimmed(frame: pd.DataFrame) -> pd.DataFrame:
     rows, columns = filled.any(axis=1), filled.any(axis=0) | (frame.columns != "")
     frame = frame.set_axis(names, axis=1)
     if not (rows.all() and columns.all()):
-        frame = frame.iloc[rows, columns]
+        frame = frame.iloc[rows, columns].apply(narrowed) if rows.any() else frame.iloc[:0, columns]
     for i in range(max(len(frame) - 3, 1), len(frame)):
         _refuse_footer(frame, i)
     return frame
+
+
+def narrowed(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Whole numbers with no blank among them as integers."""
+    whole = cells.dtype == float and (cells.abs() < 2**53).all() and (cells % 1 == 0).all()
+    return cells.astype("int64") if whole else cells
 
 
 def _filled(row: Sequence[str]) -> int:

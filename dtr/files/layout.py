@@ -100,14 +100,20 @@ class Sheet:
     typed: whether the file states each column's type, so that text is never read as numbers.
     mark: the decimal mark of the numbers read so far.
     markers: how blanks are spelt in the number columns, such as R's NA.
-    notes: what the reader did that the user should know, by column.
+    notes: what the reader did that the user should know, each with its column if it has one.
     """
 
     frame: pd.DataFrame
     typed: bool = False
     mark: Mark | None = None
     markers: set[str] = attrs.Factory(set)
-    notes: list[tuple[str, str]] = attrs.Factory(list)
+    notes: list[tuple[str | None, str]] = attrs.Factory(list)
+
+
+def numbered(frame: pd.DataFrame, names: list[str], first: int) -> pd.DataFrame:
+    """The frame with these column names, and with row numbers from `first`."""
+    rows = pd.RangeIndex(first, first + len(frame), name="row")
+    return frame.set_axis(names, axis=1).set_axis(rows)
 
 
 def tidy(text: str) -> str:

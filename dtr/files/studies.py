@@ -38,7 +38,7 @@ def read_study(path: FilePath) -> Study:
     ]
 
     study = _build(file, sheet.frame, " ".join(filter(None, doubts)))
-    notes = [note for name, note in sheet.notes if name in (uses.named or ())]
+    notes = [note for name, note in sheet.notes if name in (None, *(uses.named or ()))]
     study.notes = (*notes, *study.notes)
     return study
 

@@ -95,6 +95,8 @@ def existing(path: FilePath) -> Path:
     with naming(path):
         if file.is_file():
             return file
+        if file.is_dir():
+            raise DataError("This is a folder. Give the path of a file in it.")
         beside = (
             [p.name for p in file.parent.iterdir() if p.is_file()] if file.parent.is_dir() else []
         )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dtr.data.labels import as_label, find_label
 from dtr.errors import DataError, listing
-from dtr.files.layout import Layout, Sheet, Uses, tidy
+from dtr.files.layout import Layout, Sheet, Uses, numbered, tidy
 
 STATISTICAL = {
     ".sas7bdat": "read_sas7bdat",
@@ -49,8 +49,7 @@ def read_statistical(path: Path, layout: Layout, uses: Uses) -> Sheet:
 
 
 def _sheet(frame: pd.DataFrame, uses: Uses) -> Sheet:
-    rows = pd.RangeIndex(1, len(frame) + 1, name="row")
-    return Sheet(frame.set_axis(uses.matched(frame.columns), axis=1).set_axis(rows), typed=True)
+    return Sheet(numbered(frame, uses.matched(frame.columns), first=1), typed=True)
 
 
 def _label(sheet: Sheet, name: str, labels: Mapping[Any, str], layout: Layout, uses: Uses) -> None:

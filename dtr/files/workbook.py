@@ -1,5 +1,6 @@
 """Excel workbooks, read cell by cell so that an error such as #DIV/0! is not taken for a blank."""
 
+import io
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -8,28 +9,45 @@ import pandas as pd
 
 from dtr.errors import DataError, SettingError, listing, suggest
 from dtr.files.grid import find_header
-from dtr.files.layout import Layout, Sheet, Uses, tidy
+from dtr.files.layout import Layout, Sheet, Uses, numbered, tidy
 
 
 def read_workbook(path: Path, layout: Layout, uses: Uses) -> Sheet:
+    data = path.read_bytes()
+    page = _choose(_pages(data, results=False), layout, uses)
+    cells = list(page.rows)
+    formulas = [
+        (i, j) for i, row in enumerate(cells) for j, c in enumerate(row) if c.data_type == "f"
+    ]
+    if formulas:
+        page = next(p for p in _pages(data, results=True) if p.title == page.title)
+        cells = list(page.rows)
+    for i, j in formulas:
+        if cells[i][j].value is None and cells[i][j].data_type != "str":
+            raise DataError(
+                f"Cell {cells[i][j].coordinate} holds a formula whose result was never stored. "
+                "Open the workbook in a spreadsheet program and save it."
+            )
+    head = _head(page, 50 + (layout.header or 0))
+    at = find_header(head, layout.header)
+    width = max(map(len, cells))
+    rows = [[cell.value for cell in row] + [None] * (width - len(row)) for row in cells[at + 1 :]]
+    names = uses.matched([*head[at], *[""] * (width - len(head[at]))])
+    frame = pd.DataFrame(rows, columns=range(width), dtype=object)
+    return Sheet(numbered(frame, names, first=at + 2))
+
+
+def _pages(data: bytes, results: bool) -> list[Any]:
+    """The sheets, with either their formulas or those formulas' results."""
     import openpyxl
 
-    with path.open("rb") as file:
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        for page in book.worksheets:
-            # Some programs record a wrong size, and openpyxl would stop there.
-            page.reset_dimensions()
-        page = _choose(book.worksheets, layout, uses)
-        head = _head(page, 50 + (layout.header or 0))
-        at = find_header(head, layout.header)
-        rows = [
-            [None if cell == "" else cell for cell in row]
-            for row in islice(page.values, at + 1, None)
-        ]
-    frame = pd.DataFrame(rows, pd.RangeIndex(at + 2, at + 2 + len(rows), name="row"), dtype=object)
-    width = max(len(head[at]), frame.shape[1])
-    names = uses.matched([*head[at], *[""] * (width - len(head[at]))])
-    return Sheet(frame.reindex(columns=range(width)).set_axis(names, axis=1).infer_objects())
+    book = openpyxl.load_workbook(
+        io.BytesIO(data), read_only=True, data_only=results, keep_links=False
+    )
+    for page in book.worksheets:
+        # Some programs record a wrong size, and openpyxl would stop there.
+        page.reset_dimensions()
+    return list(book.worksheets)
 
 
 def _head(page: Any, count: int) -> list[list[str]]:
