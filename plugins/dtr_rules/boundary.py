@@ -6,8 +6,7 @@ from itertools import combinations
 import numpy as np
 from attrs import frozen
 
-from dtr.extend import Bools, Floats, best_open, gram, pick, solve_symmetric
-from dtr.numerics.logistic import fit_logistic, softmax
+from dtr.extend import Bools, Floats, best_open, fit_logistic, gram, pick, softmax, solve_symmetric
 from dtr_rules.arrays import TOLERANCE, first_best
 
 _SHORTLIST = 4

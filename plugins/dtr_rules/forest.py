@@ -57,17 +57,19 @@ class ForestRule(Rule):
 
 @configuration
 class RandomForest(RuleLearner):
-    """A random forest (Breiman 2001) of the contrasts; the largest predicted gain decides.
+    """Bagged regression trees of the contrasts; the largest predicted gain decides.
 
-    It regresses rather than classifies, so that a leaf follows the sum and not the vote.
+    Regressing rather than classifying makes a leaf follow the sum and not the vote. Each split
+    is the best of one random threshold a column (Geurts, Ernst and Wehenkel 2006), which is
+    quicker than trying all and less drawn to noise.
     """
 
     name = "forest"
 
     trees: int = setting(default=100, minimum=1, help="The number of trees.")
-    min_leaf: int = setting(default=10, minimum=1, help="The fewest sampled patients in a leaf.")
+    min_leaf: int = setting(default=5, minimum=1, help="The fewest sampled patients in a leaf.")
     column_share: float = setting(
-        default=0.5, minimum=0.01, maximum=1, help="The share of the columns tried at each split."
+        default=1.0, minimum=0.01, maximum=1, help="The share of the columns tried at each split."
     )
 
     def fit(self, problem: DecisionProblem) -> ForestRule:
@@ -83,6 +85,7 @@ class RandomForest(RuleLearner):
             snapped(weights),
             self.trees,
             problem.seed,
+            splitter="random",
             min_samples_leaf=self.min_leaf,
             max_features=float(self.column_share),
         )

@@ -70,7 +70,8 @@ def by_rankings(rankings: Sequence[Ranking], whose: Ints, open: Bools) -> Ints:
     chosen: Ints = table[whose, 0]
     closed = np.flatnonzero(~open[np.arange(len(open)), chosen])
     if len(closed):
-        chosen[closed] = best_open(-1.0 * table.argsort(axis=1)[whose[closed]], open[closed])
+        places = table.argsort(axis=1).astype(np.float64)
+        chosen[closed] = best_open(-places[whose[closed]], open[closed])
     return chosen
 
 
