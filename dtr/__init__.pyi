@@ -1,4 +1,6 @@
 from . import extend as extend
+from . import parallel as parallel
+from . import testing as testing
 from .data.hierarchy import Hierarchy as Hierarchy
 from .data.stage import Stage as Stage
 from .data.stage import Survival as Survival
@@ -42,6 +44,7 @@ from .learning.entry import learn as learn
 from .learning.entry import method as method
 from .learning.entry import rule as rule
 from .plugging.registry import register as register
+from .report.formats import export as export
 from .saving.policies import load as load
 from .saving.policies import save as save
 from .simulation.runner import simulate as simulate
