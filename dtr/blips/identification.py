@@ -77,8 +77,8 @@ def projected(left: Floats, products: Floats, right: Floats) -> Floats:
 
 def undetermined(seen: Floats, unseen: Floats) -> Bools:
     """Which quantities, one a row, would move along directions that the data do not see."""
-    loose: Floats = np.linalg.norm(unseen, axis=-1)
-    return loose > 1e-6 * np.linalg.norm(seen, axis=-1)
+    loose: Bools = np.linalg.norm(unseen, axis=-1) > 1e-6 * np.linalg.norm(seen, axis=-1)
+    return loose
 
 
 def _lengths(layout: Layout) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import attrs
 import numpy as np
 
 from dtr.blips.equations import Equations
@@ -34,9 +33,8 @@ class BlipRule(Rule):
         encoder = Encoder(numbers, layout.centre[varying], layout.scale[varying])
         form = LinearForm.of(encoder, gains[0], gains[varying])
         terms = layout.basis.select(term.column for term in form.terms).within(data.tailoring)
-        return cls(
-            terms, attrs.evolve(form, terms=tuple(Term(j, "number") for j in range(len(terms))))
-        )
+        renumbered = tuple(Term(j, "number") for j in range(len(terms)))
+        return cls(terms, LinearForm(renumbered, form.intercept, form.slopes))
 
     @property
     def n_options(self) -> int:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from math import prod
 
-import attrs
 import numpy as np
 
 from dtr.data.features import Column, Features
@@ -80,11 +79,8 @@ class Design(Plain):
 
     def select(self, positions: Iterable[int]) -> "Design":
         kept = list(positions)
-        return attrs.evolve(
-            self,
-            names=tuple(self.names[j] for j in kept),
-            products=tuple(self.products[j] for j in kept),
-        )
+        names, products = (self.names[j] for j in kept), (self.products[j] for j in kept)
+        return Design(tuple(names), tuple(products), self.fills, self.coded_numbers)
 
     def within(self, positions: Sequence[int]) -> "Design":
         """The same design, for a table of only those columns."""

@@ -60,10 +60,8 @@ class Reader:
         if name == "C":
             if len(node.args) > 1 or node.keywords:
                 self._refuse("takes one column. The reference is its first category")
-            position = self._column(node.args[0])
-            return self._levels(
-                self._number(node.args[0]) if position is None else column(position)
-            )
+            named = self._column(node.args[0])
+            return self._levels(self._number(node.args[0]) if named is None else column(named))
         inner = self._number(node.args[0])
         if inner.uses & self.unrecorded:
             return Coded([(factor.text, inner)])

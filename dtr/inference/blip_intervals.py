@@ -5,20 +5,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dtr.blips.equations import Equations
+from dtr.blips.identification import undetermined
 from dtr.blips.method import BlipMethod
 from dtr.data.study import Study
 from dtr.errors import SettingError
 from dtr.inference.blip_bootstrap import bootstrap, count_units, resample_size, tied_share
+from dtr.inference.blip_sandwich import Sandwich
 from dtr.interfaces.method import LearntPolicy
 from dtr.interfaces.policy import Policy
 from dtr.interfaces.settings import Part, configuration, setting
 from dtr.learning.entry import require_study
-from dtr.numerics.arrays import Floats, Ints
+from dtr.numerics.arrays import Floats
 from dtr.plugging.registry import resolve
 
-# Up to this many clusters, each one's whole leverage is corrected for; beyond it, its patients'.
-_FEW_CLUSTERS = 200
+# Below this many patients a coefficient, large-sample intervals are doubtful.
+_ENOUGH = 5
 
 
 @configuration
@@ -79,7 +80,8 @@ class BlipIntervals:
         stage, sign = self.solved.stages[k], self.study.sign
         mapping, upper = sign * mapping, (1 + self.settings.level) / 2
         estimate = mapping @ stage.parameters + sign * offset
-        root, units = self._sandwiches[k]
+        sandwich = self._sandwiches[k]
+        units = sandwich.units
         quantile = stdtrit(units - 1, upper) if units > 1 else np.nan
         if self.bootstrapped(k):
             deviations = mapping @ (self._draws[k] - stage.parameters).T
@@ -89,14 +91,28 @@ class BlipIntervals:
             tails = np.quantile(deviations, [upper, 1 - upper], axis=1, method="weibull")
             low, high = estimate - widening * tails
         else:
-            error = np.linalg.norm(mapping @ root, axis=1)
+            error = np.linalg.norm(mapping @ sandwich.root, axis=1)
             low, high = estimate - quantile * error, estimate + quantile * error
-        return np.column_stack([estimate, error, low, high])
+        numbers = np.column_stack([estimate, error, low, high])
+        numbers[undetermined(mapping, mapping @ sandwich.blind), 1:] = np.nan
+        return numbers
 
     def notes(self, stages: range) -> list[str]:
         """What a reader must know about the intervals of these stages."""
         study, followed, solved = self.study, self.solved.study, self.solved.stages
         notes = [*followed.notes, *(note for stage in solved[stages[0] :] for note in stage.notes)]
+        for k in stages:
+            data, count = solved[k].data, len(solved[k].parameters)
+            if len(data) < _ENOUGH * count:
+                notes.append(
+                    f"Stage {data.name!r} fits {count:,} coefficients to {len(data):,} patients, "
+                    "too few for its intervals to be trusted."
+                )
+            if self._sandwiches[k].blind.size:
+                notes.append(
+                    f"At stage {data.name!r} some terms rest on a single patient or cluster. "
+                    "Whatever depends on them has no interval."
+                )
         if self.bootstrapped(stages[0]):
             unit = "patients" if study.clusters is None else "clusters"
             notes.append(
@@ -123,10 +139,10 @@ class BlipIntervals:
         return notes
 
     @cached_property
-    def _sandwiches(self) -> list[tuple[Floats, int]]:
+    def _sandwiches(self) -> list[Sandwich]:
         clusters, corrected = self.solved.study.clusters, self.settings.small_sample
         return [
-            sandwich(stage, None if clusters is None else clusters[stage.data.rows], corrected)
+            Sandwich.of(stage, None if clusters is None else clusters[stage.data.rows], corrected)
             for stage in self.solved.stages
         ]
 
@@ -134,8 +150,8 @@ class BlipIntervals:
     def _tied(self) -> float:
         """The largest share of tied patients at any stage whose maximum is carried back."""
         pairs = zip(self.solved.stages[1:], self._sandwiches[1:], strict=True)
-        total = self.solved.study.weights.sum()
-        return max(tied_share(s, root) * s.data.weights.sum() / total for s, (root, _) in pairs)
+        tied = max(tied_share(s, sandwich.root) * s.data.weights.sum() for s, sandwich in pairs)
+        return float(tied / self.solved.study.weights.sum())
 
     @property
     def _size(self) -> int:
@@ -147,34 +163,6 @@ class BlipIntervals:
         return bootstrap(
             self.study, self.method, self.solved, self._size, draws, seed, self.workers
         )
-
-
-def sandwich(stage: Equations, clusters: Ints | None, corrected: bool) -> tuple[Floats, int]:
-    """A root of the parameters' covariance, and the number of independent units behind it.
-
-    Propensities and dropout weights count as known, which is exact or conservative. If `corrected`,
-    a unit's influence is the change that leaving it out would make (Mancl and DeRouen 2001).
-    """
-    design, pull, residuals = stage.rows()
-    members = (
-        np.arange(len(design)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    )
-    units, count = int(members.max()) + 1, design.shape[1]
-    whole = corrected and clusters is not None and units <= _FEW_CLUSTERS
-    if corrected and not whole:
-        # A patient who alone fixes a parameter has a leverage of 1 and no residual.
-        residuals = residuals / np.maximum(1 - np.einsum("ij,ij->i", design, pull), 1e-6)
-    influence = pull * residuals[:, None]
-    if clusters is not None:
-        totals = np.zeros((units, count))
-        np.add.at(totals, members, influence)
-        influence = totals
-    for unit in range(units if whole else 0):
-        rest = (1 + 1e-6) * np.eye(count) - pull[members == unit].T @ design[members == unit]
-        influence[unit] = np.linalg.solve(rest, influence[unit])
-    factor = 1 if corrected else units / max(units - 1, 1)
-    values, vectors = np.linalg.eigh(factor * influence.T @ influence)
-    return vectors * np.sqrt(values.clip(0)), units
 
 
 def _blip_method(study: Study, given: Any) -> BlipMethod:

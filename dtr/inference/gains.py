@@ -113,8 +113,8 @@ def _one_row_each(study: Study, frame: pd.DataFrame, k: int) -> pd.DataFrame:
     if visits is None or visits.visit not in frame.columns:
         return frame
     patient, position = visits.locate(frame)
-    wide = visits.pivot(frame, patient, position)
-    return wide.iloc[patient[position == k]].set_axis(frame.index[position == k])
+    wide: pd.DataFrame = visits.pivot(frame, patient, position).iloc[patient[position == k]]
+    return wide.set_axis(frame.index[position == k])
 
 
 def _contrasts(

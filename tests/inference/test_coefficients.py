@@ -168,3 +168,23 @@ def test_a_saved_policy_is_recognised(tmp_path):
     dtr.save(dtr.learn(study, "a-learning", blip="x"), tmp_path / "policy.dtr")
     table = dtr.coefficients(study, dtr.load(tmp_path / "policy.dtr"), draws=50).to_frame()
     assert len(table) == 4
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_what_one_cluster_decides_has_no_interval(clinics, method):
+    stages = [dtr.Stage("a", ["x", "clinic"], probabilities="equal")]
+    study = clinics.replace(stages=stages, categorical="clinic")
+    apart = dtr.coefficients(study, method).to_frame().loc["a"]
+    assert apart.estimate.notna().all()
+    assert list(apart.se.dropna().index) == ["x:a[1]"]
+    study = study.replace(stages=[dtr.Stage("a", ["x", "clinic"], tailoring=["x"])])
+    assert (dtr.coefficients(study, method).to_frame().se > 0.1).all()
+
+
+def test_what_one_patient_decides_has_no_interval(clinics):
+    frame = clinics.frame.assign(site=["rare"] * 2 + ["common"] * 238)
+    frame.loc[:1, "a"] = 0, 1
+    study = dtr.Study(frame, [dtr.Stage("a", ["site"])], "y", better="higher")
+    result = dtr.coefficients(study, "q-learning")
+    assert result.to_frame().se.isna().tolist() == [False, True]
+    assert "single patient" in " ".join(result.notes)
