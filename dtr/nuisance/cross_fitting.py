@@ -167,16 +167,24 @@ def clipping_note(count: int) -> str:
     )
 
 
-def completers(study: Study, dropout_model: object = "auto", seed: int = 0) -> Study:
+def completers(
+    study: Study,
+    dropout_model: object = "auto",
+    seed: int = 0,
+    folds: int = 5,
+    clip: float | None = None,
+) -> Study:
     """The patients who were followed to the end, weighted to stand for those who were lost.
 
     This is how a method that needs every patient's value gets dropout and censoring.
     """
     if not study.has_dropout:
         return study
-    settings = NuisanceSettings(dropout_model=dropout_model)
+    settings = NuisanceSettings(dropout_model=dropout_model, folds=folds, clip=clip)
     rigid = all(settings.at_stage(name).dropout_model.parametric for name in study.schema.names)
-    nuisance = Nuisance(study, settings, seed, None if rigid else study.folds(settings.folds, seed))
+    nuisance = Nuisance(
+        study, settings, seed, None if rigid or folds == 1 else study.folds(folds, seed)
+    )
     weights = study.weights.copy()
     for k, points in enumerate(study.checkpoints):
         for point in points:
