@@ -87,8 +87,29 @@ def cluster(address: str | None) -> Iterator[None]:
             raise SettingError(
                 f"The scheduler at {address!r} has no workers. Start some with `dask worker`."
             ) from None
-        with joblib.parallel_config(backend="dask", client=client):
+        with joblib.parallel_config(backend=_dask_backend(client)):
             yield
+
+
+def _dask_backend(client: Any) -> Any:
+    from joblib._dask import DaskDistributedBackend
+
+    class Backend(DaskDistributedBackend):  # type: ignore[misc]
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # Told of one thread, joblib would leave the cluster out and do the work here.
+            return max(2, int(super().effective_n_jobs(n_jobs)))
+
+        def submit(self, func: Any, callback: Any = None) -> Any:
+            # joblib would wait for ever on a job that the scheduler has given up on.
+            def report(done: Any) -> None:
+                if error := done.exception():
+                    callback(LimitError(f"The cluster gave up on a job. {error}"))
+
+            future = super().submit(func, callback)
+            future.add_done_callback(report)
+            return future
+
+    return Backend(client=client)
 
 
 def _results(

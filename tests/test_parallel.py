@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import dtr
 from dtr import parallel
 from dtr.extend import Method, configuration
-from dtr_clearning import CLearning
+from dtr_qlearning import QLearning
 
-METHOD = CLearning(rule="cart", outcome_model="linear")
+METHOD = QLearning()
 
 
 def simulation(method=METHOD, **settings):
@@ -47,7 +47,7 @@ def dying_once(folder):
 
 
 @pytest.fixture(scope="module")
-def scheduler():
+def dask():
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
         n_workers=2,
@@ -56,7 +56,7 @@ def scheduler():
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     ) as cluster:
-        yield cluster.scheduler_address
+        yield cluster
 
 
 def test_results_keep_their_order_when_jobs_finish_out_of_it(tmp_path):
@@ -127,8 +127,8 @@ def test_a_job_that_always_ends_its_worker_is_reported(monkeypatch):
         parallel.run(os._exit, [1, 1], "", workers=2)
 
 
-def test_dask_agrees_with_one_worker(scheduler):
-    with parallel.cluster(scheduler):
+def test_dask_agrees_with_one_worker(dask):
+    with parallel.cluster(dask.scheduler_address):
         records = simulation()
         assert os.getpid() not in parallel.run(lambda _: os.getpid(), range(3), "")
         with pytest.raises(dtr.SettingError, match="no method 'x'"):
@@ -136,11 +136,17 @@ def test_dask_agrees_with_one_worker(scheduler):
     assert_as_one_worker(records)
 
 
-def test_a_lost_dask_worker_changes_nothing(scheduler, tmp_path):
-    with parallel.cluster(scheduler):
+def test_a_lost_dask_worker_changes_nothing(dask, tmp_path):
+    with parallel.cluster(dask.scheduler_address):
         records = simulation(dying_once(tmp_path))
     assert_as_one_worker(records)
     assert (tmp_path / "died").exists()
+
+
+def test_a_job_that_dask_gives_up_on_is_reported(dask, monkeypatch):
+    monkeypatch.setattr(dask.scheduler, "allowed_failures", 0)
+    with parallel.cluster(dask.scheduler_address), pytest.raises(dtr.LimitError, match="gave up"):
+        parallel.run(os._exit, [1], "")
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):

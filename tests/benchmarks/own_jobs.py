@@ -42,7 +42,9 @@ def learning(name, **settings):
 
 
 def evaluating(name, **settings):
-    return lambda study: dtr.evaluate(study, dtr.method(name, **settings), **LINEAR)
+    """In five folds, as the peer does."""
+    method = partial(dtr.method, name, **settings)
+    return lambda study: dtr.evaluate(study, method(), validation="cross-fit", blocks=5, **LINEAR)
 
 
 def exact_tree(depth):
@@ -52,9 +54,9 @@ def exact_tree(depth):
 # How to build the input, the work, and the number that the peer should also reach.
 JOBS = {
     "q-learning": (cohort, learning("q-learning", outcome_model="linear"), treated_first),
-    "dwols": (cohort, learning("dwols", bootstrap=200), None),
+    "dwols": (cohort, lambda study: dtr.coefficients(study, "dwols", draws=200), None),
     "c-learning": (cohort, learning("c-learning", rule="cart", **LINEAR), None),
-    "value-search": (cohort, learning("value-search", **LINEAR), None),
+    "value-search": (cohort, learning("value-search", regime="linear", **LINEAR), None),
     "linear-bowl": (ThreeStage().describe, learning("bowl", **PENALTIES), None),
     "gaussian-bowl": (
         ThreeStage().describe,

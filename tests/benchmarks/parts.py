@@ -77,7 +77,7 @@ def compare(n, width):
 
 
 def report(n, width):
-    return partial(dtr.report.write, scenario(width).draw(n), "report.html")
+    return partial(dtr.write_report, scenario(width).draw(n), "report.html")
 
 
 def command(arguments, n, width):
