@@ -58,10 +58,12 @@ class Layout:
         `by_menu`, for each set of open options, which double robustness needs.
         """
         reader, history = Reader(data.features, data.weights, ""), data.features.names
+        # A column that defines eligibility is constant here, and would only clutter the tables.
+        varying = [j for j, cells in enumerate(data.features.values.T) if _varies(cells)]
         designs = []
         for key, formula, dot in (
-            ("blip", blip, [history[j] for j in data.tailoring]),
-            ("treatment_free", treatment_free, history),
+            ("blip", blip, [history[j] for j in varying if j in data.tailoring]),
+            ("treatment_free", treatment_free, [history[j] for j in varying]),
         ):
             reader.where = f"At stage {data.name!r}, `{key}`"
             terms = parse(formula, tuple(dot))
@@ -181,6 +183,10 @@ class _Basis:
     def design(self, source: Design) -> Design:
         _, names, products = zip(*self.found.values(), strict=True)
         return Design(names, products, source.fills, source.coded_numbers)
+
+
+def _varies(cells: Floats) -> bool:
+    return bool((cells[:64] != cells[0]).any() or (cells != cells[0]).any())
 
 
 def _compared(data: StageData) -> Bools:

@@ -82,6 +82,13 @@ class BlipMethod(Method):
         converter=as_propensity_model,
         help="The chance of staying under follow-up; under censoring, the terms of a Cox model.",
     )
+    clip: float | None = setting(
+        default=None,
+        minimum=0,
+        maximum=0.5,
+        staged=False,
+        help="The smallest chance of staying that a dropout weight may rest on. Default: 0.01.",
+    )
 
     @abstractmethod
     def layout(self, data: StageData) -> Layout:
@@ -94,7 +101,7 @@ class BlipMethod(Method):
     def completers(self, study: Study) -> Study:
         self.check_stages(study.schema.names)
         study.require_overlap()
-        return completers(study, self.dropout_model, self.seed)
+        return completers(study, self.dropout_model, self.seed, clip=self.clip)
 
     def equations(self, study: Study, k: int, outcome: Floats) -> Equations:
         data = study.decisions[k]

@@ -4,10 +4,12 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from dtr.blips.identification import undetermined
 from dtr.blips.method import BlipMethod
 from dtr.data.study import Study
+from dtr.display import Displayed
 from dtr.errors import SettingError
 from dtr.inference.blip_bootstrap import bootstrap, count_units, resample_size, tied_share
 from dtr.inference.blip_sandwich import Sandwich
@@ -16,6 +18,7 @@ from dtr.interfaces.policy import Policy
 from dtr.interfaces.settings import Part, configuration, setting
 from dtr.learning.entry import require_study
 from dtr.numerics.arrays import Floats
+from dtr.plain import plain
 from dtr.plugging.registry import resolve
 
 # Below this many patients a coefficient, large-sample intervals are doubtful.
@@ -50,6 +53,24 @@ class IntervalSettings(Part):
         default=True, staged=False, help="Whether the sandwich corrects for leverage (HC3, CR3)."
     )
     seed: int = setting(default=0, minimum=0, staged=False, help="Seeds the resamples.")
+
+
+@plain
+class IntervalTable(Displayed):
+    """Estimates with their intervals, on the outcome's own scale and direction."""
+
+    method: str
+    outcome: str
+    better: str
+    level: float
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.table.copy()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.method}; {len(self.table):,} rows)"
 
 
 class BlipIntervals:

@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from dtr.data.study import Study
-from dtr.display import Displayed
-from dtr.inference.blip_intervals import BlipIntervals
+from dtr.inference.blip_intervals import BlipIntervals, IntervalTable
 from dtr.parallel import one_thread
 from dtr.plain import plain
 
 
 @plain
-class Coefficients(Displayed):
-    """Each stage's coefficients, on the outcome's own scale and direction.
+class Coefficients(IntervalTable):
+    """Each stage's coefficients.
 
     The table has a row for each (stage, term), with estimate, se, low and high, and:
 
@@ -22,19 +21,6 @@ class Coefficients(Displayed):
     versus: the option that the term's option is compared with; empty under a whole formula.
     interval: "sandwich" or "bootstrap".
     """
-
-    method: str
-    outcome: str
-    better: str
-    level: float
-    table: pd.DataFrame
-    notes: tuple[str, ...]
-
-    def to_frame(self) -> pd.DataFrame:
-        return self.table.copy()
-
-    def __repr__(self) -> str:
-        return f"Coefficients({self.method}; {len(self.table)} terms)"
 
 
 def coefficients(

@@ -10,9 +10,8 @@ from dtr.blips.rule import BlipRule
 from dtr.data.features import Features
 from dtr.data.study import Study
 from dtr.data.table import Table, as_frame
-from dtr.display import Displayed
 from dtr.errors import SettingError
-from dtr.inference.blip_intervals import BlipIntervals
+from dtr.inference.blip_intervals import BlipIntervals, IntervalTable
 from dtr.interfaces.method import LearntPolicy
 from dtr.interfaces.policy import option_code
 from dtr.interfaces.rule import first_open
@@ -24,7 +23,7 @@ _CELLS = 2_000_000
 
 
 @plain
-class Gains(Displayed):
+class Gains(IntervalTable):
     """For each patient and option that may be recommended, the expected change in the outcome.
 
     Rows are (patient, option), with gain, se, low, high, versus and recommended.
@@ -32,19 +31,7 @@ class Gains(Displayed):
     afterwards. Where lower is better, a negative gain favours the option.
     """
 
-    method: str
     stage: str
-    outcome: str
-    better: str
-    level: float
-    table: pd.DataFrame
-    notes: tuple[str, ...]
-
-    def to_frame(self) -> pd.DataFrame:
-        return self.table.copy()
-
-    def __repr__(self) -> str:
-        return f"Gains({self.method}; {self.stage}; {len(self.table)} rows)"
 
 
 def gains(
@@ -104,7 +91,7 @@ def gains(
     if table["gain"].isna().any():
         notes.append("A gain is blank where no such patient received one of the two options.")
     name, level = intervals.method.name, intervals.settings.level
-    return Gains(name, schema.name, study.schema.outcome, study.better, level, table, tuple(notes))
+    return Gains(name, study.schema.outcome, study.better, level, table, tuple(notes), schema.name)
 
 
 def _one_row_each(study: Study, frame: pd.DataFrame, k: int) -> pd.DataFrame:

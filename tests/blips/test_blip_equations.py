@@ -126,7 +126,8 @@ def test_huge_offsets_and_repeated_columns_do_no_harm(method):
     assert table.estimate[["x:t[b]", "x:t[c]"]].tolist() == pytest.approx(
         (expected[["x:t[b]", "x:t[c]"]] * 1e3).tolist(), rel=1e-5
     )
-    assert table.estimate[["x_again:t[b]", "zero:t[c]"]].isna().all()
+    assert table.estimate[["x_again:t[b]", "x_again:t[c]"]].isna().all()
+    assert len(table) == 6
 
 
 def test_what_the_data_leave_open_is_blank_whichever_level_is_the_reference():
