@@ -37,7 +37,9 @@ class Followers:
     def __init__(self, method: OutcomeWeighted, study: Study) -> None:
         study.require_overlap()
         self.method = method
-        self.study = study = completers(study, method.dropout_model, method.seed)
+        self.study = study = completers(
+            study, method.dropout_model, method.seed, method.folds, method.clip
+        )
         for data in study.decisions:
             if not len(data):
                 raise DataError(
@@ -50,7 +52,7 @@ class Followers:
         self.notes = [*study.notes, *nuisance.notes()]
 
     def weights(self, decisions: Mapping[int, Ints]) -> Floats:
-        """Each patient's weight times Π 1{A = decision} / π over the given stages that they faced."""
+        """Each patient's weight times Π 1{A = decision} / π over those stages that they faced."""
         weights = self.study.weights.copy()
         for k, chosen in decisions.items():
             data = self.study.decisions[k]

@@ -53,7 +53,8 @@ class _Programme:
         kept = weights > 0
         self.total = float(weights.sum())
         self.weights, self.directions = weights[kept] / self.total, directions[kept]
-        self.wanted = self.directions.any(axis=2).astype(np.float64)
+        # The search starts from f = 0 and ξ = 2.
+        self.slack: Floats = np.where(self.directions.any(axis=2), 1.0, 2.0)
         # Coefficient j multiplies columns[:, j] in dimension owners[j] of f.
         self.columns, self.owners = np.hstack(columns)[kept], np.concatenate(owners)
         self.membership = np.eye(dimensions)[self.owners]
@@ -62,14 +63,16 @@ class _Programme:
     def solve(self, penalty: float) -> Floats:
         """Mehrotra's predictor and corrector, from a point that satisfies every constraint."""
         ridge = 2 * np.where(self.penalised, penalty / self.total, _INTERCEPT_RIDGE)
-        coefficients, slack = np.zeros(len(ridge)), 2 - self.wanted
+        coefficients, slack = np.zeros(len(ridge)), self.slack
         duals = np.broadcast_to(self.weights[:, None] / slack.shape[1], slack.shape)
         for _ in range(_STEPS):
             residual, gap = ridge * coefficients - self._pull(duals), (duals * slack).sum()
             if gap < 1e-8 and np.abs(residual).max(initial=0) < 1e-6:
                 return coefficients
             ratios = duals / slack
-            matrix = self._curvature(ratios) + np.diag(ridge)
+            matrix = self._curvature(ratios)
+            # Near the end the curvature dwarfs the ridge, which rounding would then lose.
+            matrix += np.diag(ridge + 1e-13 * np.diag(matrix))
             _, to_slack, to_duals = self._newton(matrix, ratios, residual, -duals)
             reach = _reach(slack, to_slack, duals, to_duals)
             left = ((duals + reach * to_duals) * (slack + reach * to_slack)).sum()
@@ -91,7 +94,7 @@ class _Programme:
         """The changes in coefficients, slacks and duals, with Δdual + ratio Δslack = aim."""
         shares = ratios / ratios.sum(axis=1, keepdims=True)
         spare = aim.sum(axis=1, keepdims=True)
-        move = np.linalg.solve(matrix, self._pull(aim - shares * spare) - residual)
+        move = np.asarray(np.linalg.solve(matrix, self._pull(aim - shares * spare) - residual))
         f = self.columns @ (move[:, None] * self.membership)
         leads = np.einsum("isd,id->is", self.directions, f)
         to_slack = leads - (shares * leads).sum(axis=1, keepdims=True)

@@ -17,10 +17,10 @@ from dtr.extend import (
     pick,
     setting,
 )
+from dtr_owl.designs import StageDesign, by_stage, size
 from dtr_owl.following import Followers, OutcomeWeighted
 from dtr_owl.hinge import hinge_path
 from dtr_owl.product import adaptive_scales, product_path
-from dtr_owl.designs import StageDesign, by_stage, size
 
 MAX_COEFFICIENTS = 2_000
 MAX_CELLS = 100_000_000
@@ -99,7 +99,7 @@ class SOWL(OutcomeWeighted):
         inverse = followers.weights({k: stage.received for k, stage in enumerate(stages)})
         for stage in stages:
             # No rule gives a closed option, so whoever received one follows no regime.
-            inverse[stage.rows] *= pick(stage.open, stage.received)
+            inverse[stage.rows] *= pick(1.0 * stage.open, stage.received)
         gains = inverse * (outcome - self._baseline(followers, outcome))
         weights = gains if self.surrogate == "product" else inverse * (outcome - outcome.min())
         nothing = np.zeros(size(stages))

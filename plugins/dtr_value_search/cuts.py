@@ -27,7 +27,7 @@ class Ordering:
     """Patients in an order whose leading runs, of each length in `sizes`, meet one condition.
 
     `level` is the category that leads (NaN for blanks), or None where a number is sorted.
-    `allowed` is sides × plans × sizes: whether someone on that side received what the plan gives.
+    `allowed` is sides × plans × sizes: whether enough on that side received what the plan gives.
     """
 
     column: int
@@ -43,7 +43,7 @@ class Cuts:
     A plan is a ranking of the options. A constant rule has a run of no patients.
     """
 
-    def __init__(self, data: StageData) -> None:
+    def __init__(self, data: StageData, min_receivers: int) -> None:
         self.features, n = data.rule_features, len(data)
         self.rankings = _rankings(data)
         self.given = np.array([first_open(ranking, data.supported) for ranking in self.rankings])
@@ -51,7 +51,8 @@ class Cuts:
         self.orderings = []
         for column, order, sizes, level in self._orders():
             before = np.cumsum(followed[:, order], axis=1)[:, sizes - 1]
-            allowed = np.array([before > 0, before < followed.sum(axis=1, keepdims=True)])
+            after = followed.sum(axis=1, keepdims=True) - before
+            allowed = np.array([before, after]) >= min_receivers
             self.orderings.append(Ordering(column, order, sizes, level, allowed))
         self.ranks = np.zeros((max(len(self.orderings), 1), n), np.int32)
         for ranks, ordering in zip(self.ranks, self.orderings, strict=False):
@@ -82,7 +83,9 @@ class Cuts:
     def decisions(self, candidates: Ints) -> Ints:
         """Candidates × patients."""
         index, size, where, otherwise = candidates.T
-        return np.where(self.ranks[index] < size[:, None], self.given[where], self.given[otherwise])
+        inside = self.ranks[index] < size[:, None]
+        chosen: Ints = np.where(inside, self.given[where], self.given[otherwise])
+        return chosen
 
     def best(self, gains: Floats) -> Ints:
         """For each member's gains (options × members × patients), the candidate that sums most."""
@@ -140,7 +143,7 @@ class Cuts:
 
 
 def _rankings(data: StageData) -> list[tuple[int, ...]]:
-    """Rankings that treat some patient differently. Among many options only the lead places vary."""
+    """Rankings that treat some patient differently. With many options only the leaders vary."""
     count = data.n_options
     common = np.argsort(-np.bincount(data.received, minlength=count), kind="stable").tolist()
     menus = data.supported[:1] if data.supported.all() else np.unique(data.supported, axis=0)

@@ -39,7 +39,7 @@ class _Stage:
         """Candidates × patients."""
         if len(self.vertices) == 2:
             second = coefficients[:, 0] * self.vertices[1] @ self.design.T > 0
-            return ((second | ~self.open[:, 0]) & self.open[:, 1]).astype(np.intp)
+            return np.array((second | ~self.open[:, 0]) & self.open[:, 1], np.intp)
         scores = self.vertices @ coefficients @ self.design.T
         chosen: Ints = np.where(self.open.T, scores, -np.inf).argmax(axis=1)
         return chosen

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from dtr import SettingError, Study
+from dtr import DataError, SettingError, Study
 from dtr.extend import LearntPolicy, Method, Nuisance, NuisanceSettings, configuration, setting
 from dtr_value_search.linear import search_linear
 from dtr_value_search.parametrised import Parametrised, search_parametrised
@@ -32,6 +32,12 @@ class ValueSearch(Method, NuisanceSettings):
         staged=False,
         help="The estimate of the value. Shifting the outcome changes the result of 'raw-ipw'.",
     )
+    min_receivers: int = setting(
+        default=3,
+        minimum=1,
+        staged=False,
+        help="The fewest patients on each side of a threshold who received what it is given.",
+    )
     population: int = setting(
         default=100,
         minimum=5,
@@ -50,6 +56,9 @@ class ValueSearch(Method, NuisanceSettings):
 
     def fit(self, study: Study) -> LearntPolicy:
         study.require_overlap()
+        for data in study.decisions:
+            if not len(data):
+                raise DataError(f"No patient faced stage {data.name!r}. Use more, or drop it.")
         folds = study.folds(self.folds, self.seed) if self.folds > 1 else None
         nuisance = Nuisance(study, self, self.seed, folds)
         values, exact = Values.fit(nuisance, self.estimator), False
@@ -59,9 +68,9 @@ class ValueSearch(Method, NuisanceSettings):
         elif self.regime == "linear":
             rules = search_linear(values, *effort)
         else:
-            rules, exact = search_thresholds(values, *effort)
+            rules, exact = search_thresholds(values, self.min_receivers, *effort)
         note = (
-            "The search was exhaustive: no threshold regime has a larger estimated value."
+            "The search was exhaustive: no regime of its class has a larger estimated value."
             if exact
             else "This is the best regime that the search found; a better one may exist."
         )

@@ -45,7 +45,7 @@ class Parametrised:
             raise SettingError("`rules` maps each stage to a function of (history, parameters).")
         if not (isinstance(bounds, Mapping) and bounds and all(map(_is_range, bounds.values()))):
             raise SettingError(
-                f'`bounds` maps each parameter to a finite range, as {{"cut": (0, 1)}}, not {bounds!r}.'
+                f'`bounds` gives each parameter a finite range, as {{"b": (0, 1)}}, not {bounds!r}.'
             )
         self.rules, self.bounds = dict(rules), dict(bounds)
 
@@ -149,7 +149,7 @@ class FunctionRule(Rule):
 def search_parametrised(
     values: Values, regime: Parametrised, population: int, generations: int, seed: int
 ) -> list[Rule]:
-    from scipy.optimize import differential_evolution
+    from scipy.optimize import Bounds, differential_evolution
 
     stages = [gains.data for gains in values.stages]
     if set(regime.rules) != {data.name for data in stages}:
@@ -166,7 +166,7 @@ def search_parametrised(
 
     drafts = [(rule(d, h, {}), h, d.supported) for d, h in zip(stages, histories, strict=True)]
 
-    def loss(candidates: Floats) -> Floats:
+    def loss(candidates: Floats, /) -> Any:
         merits = []
         for block in values.blocks(candidates.shape[1], len(stages)):
             parameters = dict(zip(regime.bounds, candidates[:, block, None], strict=True))
@@ -175,7 +175,7 @@ def search_parametrised(
 
     found = differential_evolution(
         loss,
-        list(regime.bounds.values()),
+        Bounds(*np.array(list(regime.bounds.values()), np.float64).T),
         maxiter=generations,
         popsize=-(-population // len(regime.bounds)),
         tol=0,

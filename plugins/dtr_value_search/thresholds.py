@@ -14,14 +14,14 @@ _MEMBERS_PER_START = 4
 
 
 def search_thresholds(
-    values: Values, population: int, generations: int, seed: int
+    values: Values, min_receivers: int, population: int, generations: int, seed: int
 ) -> tuple[list[Rule], bool]:
     """The best regime found, and whether no other has a larger estimated value.
 
     Given the other stages, one sweep finds a stage's best rule. So a small problem is settled by
     listing the rules of all stages but the last. In a larger one, many starts take such steps.
     """
-    cuts = [Cuts(stage.data) for stage in values.stages]
+    cuts = [Cuts(stage.data, min_receivers) for stage in values.stages]
     last = len(cuts) - 1
     exact = not last or prod(stage.count for stage in cuts[:-1]) * cuts[-1].work <= EXHAUSTIVE_WORK
     if exact:
