@@ -10,7 +10,7 @@ from dtr.blips.identification import undetermined
 from dtr.blips.method import BlipMethod
 from dtr.data.study import Study
 from dtr.display import Displayed
-from dtr.errors import SettingError
+from dtr.errors import SettingError, listing
 from dtr.inference.blip_bootstrap import bootstrap, count_units, resample_size, tied_share
 from dtr.inference.blip_sandwich import Sandwich
 from dtr.interfaces.method import LearntPolicy
@@ -81,8 +81,16 @@ class BlipIntervals:
     ) -> None:
         require_study(study)
         self.study, self.workers = study, workers
-        self.settings = IntervalSettings.configured(settings)
-        self.method = _blip_method(study, method)
+        known = _blip_method(study, method)
+        own = {key: settings[key] for key in settings if key in known.settings and key != "seed"}
+        if own and isinstance(method, Policy):
+            raise SettingError(
+                f"A learnt policy's {listing(own)} cannot be changed. Pass the method's name."
+            )
+        self.method = known.replace(**own)
+        self.settings = IntervalSettings.configured(
+            {key: value for key, value in settings.items() if key not in own}
+        )
         self.solved = self.method.solve(study)
 
     def bootstrapped(self, k: int) -> bool:
@@ -153,8 +161,6 @@ class BlipIntervals:
                 f"{len(followed):,} patients who were followed to the end are weighted to stand "
                 f"for all {len(study):,}, which assumes that loss depends on what was recorded."
             )
-        if any(data.known is None for data in study.decisions[stages[0] :]):
-            notes.append("As effects of treatment, these assume no unmeasured confounding.")
         if self.method.estimator == "least squares":
             notes.append("They describe the model as written, and are biased if it is wrong.")
         return notes

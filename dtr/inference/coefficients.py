@@ -27,21 +27,21 @@ def coefficients(
     study: Study,
     method: Any,
     *,
-    treatment_free: bool = False,
+    all_terms: bool = False,
     workers: int | None = None,
     **settings: Any,
 ) -> Coefficients:
-    """The blip's coefficients with their intervals; with `treatment_free`, the others too.
+    """The blip's coefficients with their intervals; with `all_terms`, the others too.
 
     `method` is a method, its name, or a policy learnt from this study. The last stage gets sandwich
-    intervals, and earlier ones an adaptive m-out-of-n bootstrap. The settings are `level`, `draws`,
-    `caution`, `earlier`, `small_sample` and `seed`: see `IntervalSettings`.
+    intervals, and earlier ones an adaptive m-out-of-n bootstrap. The settings are the method's
+    own and those of `IntervalSettings`: level, draws, caution, earlier, small_sample and seed.
     """
     with one_thread():
         intervals = BlipIntervals(study, method, workers, settings)
         stages = range(len(study.decisions))
         table = pd.concat([_stage_table(intervals, k) for k in stages])
-    if not treatment_free:
+    if not all_terms:
         table = table[table["part"] == "blip"]
     notes = intervals.notes(stages)
     if blank := int(table["estimate"].isna().sum()):

@@ -7,13 +7,13 @@ import pandas as pd
 
 from dtr.blips.identification import undetermined
 from dtr.blips.rule import BlipRule
-from dtr.data.features import Features
+from dtr.data.features import Column, Features
+from dtr.data.labels import find_label
 from dtr.data.study import Study
 from dtr.data.table import Table, as_frame
-from dtr.errors import SettingError
+from dtr.errors import SettingError, suggest
 from dtr.inference.blip_intervals import BlipIntervals, IntervalTable
 from dtr.interfaces.method import LearntPolicy
-from dtr.interfaces.policy import option_code
 from dtr.interfaces.rule import first_open
 from dtr.numerics.arrays import Floats, Ints
 from dtr.parallel import one_thread
@@ -64,9 +64,8 @@ def gains(
         needed = sorted({*schema.uses, *terms.uses})
         history = study.schema.history(Table(frame), k, needed, eligible).take(eligible)
         open = schema.narrowed(schema.open(history), history)
-        wanted = [] if versus is None else [option_code(versus, study, k)]
         order = np.array(schema.treatment.order)
-        reference = first_open(list(dict.fromkeys([*wanted, *order])), open)
+        reference = first_open(_ranking(schema.treatment, versus), open)
         rows, places = np.nonzero(open[:, order])
         numbers = _contrasts(intervals, k, history, rows, order[places], reference[rows])
 
@@ -92,6 +91,17 @@ def gains(
         notes.append("A gain is blank where no such patient received one of the two options.")
     name, level = intervals.method.name, intervals.settings.level
     return Gains(name, study.schema.outcome, study.better, level, table, tuple(notes), schema.name)
+
+
+def _ranking(treatment: Column, versus: Any) -> list[int]:
+    """The options in the user's order, with `versus` first."""
+    first = treatment.order[0] if versus is None else find_label(versus, treatment.labels)
+    if first is None:
+        raise SettingError(
+            f"`versus` is {versus!r}, which is not an option of {treatment.name!r}. "
+            + suggest(versus, treatment.labels)
+        )
+    return list(dict.fromkeys([first, *treatment.order]))
 
 
 def _one_row_each(study: Study, frame: pd.DataFrame, k: int) -> pd.DataFrame:

@@ -37,7 +37,7 @@ def study_of(frame, covariates=("x", "site", "z"), stage=None, **settings):
 
 
 def estimates(study, method, **settings):
-    return dtr.coefficients(study, dtr.method(method, **settings)).to_frame().loc["t"]
+    return dtr.coefficients(study, method, **settings).to_frame().loc["t"]
 
 
 @pytest.mark.parametrize("method", ["a-learning", "dwols"])
@@ -80,7 +80,7 @@ def test_q_learning_is_least_squares(ours, theirs, tailoring):
     study = study_of(frame, stage={"tailoring": tailoring}, better="lower")
     policy = dtr.learn(study, "q-learning", outcome_model=ours)
     peer = smf.ols(f"y ~ {theirs}", frame).fit(cov_type="HC3")
-    table = dtr.coefficients(study, policy, treatment_free=True).to_frame().loc["t"]
+    table = dtr.coefficients(study, policy, all_terms=True).to_frame().loc["t"]
     names = [
         re.sub(r"T\.|np\.", "", name).replace("Intercept", "(Intercept)")
         for name in peer.params.index
@@ -97,7 +97,7 @@ def test_a_dose_may_enter_as_a_number():
     frame["t"] = frame.t.map({"a": 0, "b": 10, "c": 25})
     formula = "x + I(t) + I(t * x) + I((t - 10 * z)**2)"
     study, method = study_of(frame), dtr.method("q-learning", outcome_model=formula)
-    table = dtr.coefficients(study, method, treatment_free=True).to_frame()
+    table = dtr.coefficients(study, method, all_terms=True).to_frame()
     assert table.estimate.tolist() == pytest.approx(
         smf.ols(f"y ~ {formula}", frame).fit().params.tolist()
     )

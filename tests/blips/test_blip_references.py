@@ -9,7 +9,7 @@ import pytest
 import dtr
 from dtr.extend import completers
 
-PLAIN = {"earlier": "sandwich", "small_sample": False, "treatment_free": True}
+PLAIN = {"earlier": "sandwich", "small_sample": False, "all_terms": True}
 
 
 @pytest.fixture(scope="module")

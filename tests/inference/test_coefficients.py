@@ -70,8 +70,7 @@ def test_lower_is_better_keeps_the_outcomes_direction():
     study = draw("trial", 300)
     flipped = study.replace(frame=study.frame.assign(y=-study.frame.y), better="lower")
     up, down = (
-        dtr.coefficients(s, "dwols", draws=50, treatment_free=True).to_frame()
-        for s in (study, flipped)
+        dtr.coefficients(s, "dwols", draws=50, all_terms=True).to_frame() for s in (study, flipped)
     )
     expected = up[["estimate", "se", "high", "low"]].to_numpy() * [-1, 1, -1, -1]
     assert down[["estimate", "se", "low", "high"]].to_numpy() == pytest.approx(
@@ -161,6 +160,10 @@ def test_what_has_no_coefficients_is_refused():
             dtr.gains(study, method, study.frame, "a1")
     with pytest.raises(dtr.SettingError, match="Did you mean 'draws'"):
         dtr.coefficients(study, "dwols", draw=100)
+    with pytest.raises(dtr.SettingError, match="cannot be changed"):
+        dtr.coefficients(study, dtr.learn(study, "dwols"), blip="x")
+    with pytest.raises(dtr.SettingError, match="not an option"):
+        dtr.gains(study, "dwols", study.frame, "a2", versus=7)
 
 
 def test_a_saved_policy_is_recognised(tmp_path):
