@@ -29,7 +29,7 @@ class Listing:
     nodes: Ints
     sides: tuple[tuple[int, ...], ...]
     value: float
-    reached: Ints
+    reached: Codes
 
     @property
     def undecided(self) -> Bools:
@@ -84,7 +84,7 @@ class ClauseSearch:
     def _best_split(self, rows: Bools) -> tuple[float, int, int]:
         """What the best split of these rows gains, its ordering and its cut."""
         sample, found = self.sample, np.zeros((2, 3))
-        member = rows.astype(np.intp)
+        member = rows.astype(np.uint32)
         scan_leaf(*sample.arrays, self.min_leaf, member, 1, sample.tallies @ rows, found)
         return found[0, 0], int(found[0, 1]), int(found[0, 2])
 

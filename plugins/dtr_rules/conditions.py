@@ -31,7 +31,7 @@ class Condition(Plain):
         Blanks and levels that neither group has go with the larger one.
         """
         cells, labels = features.values[:, column], features.columns[column].levels
-        inside, outside = cells[yes], cells[no]
+        inside, outside = cells.compress(yes), cells.compress(no)
         larger = len(inside) >= len(outside)
         known_in, known_out = inside[inside == inside], outside[outside == outside]
         blank = len(known_in) < len(inside) or (larger and len(known_out) == len(outside))
@@ -81,10 +81,12 @@ class Leaf(Plain):
     def of(cls, sample: Sample, plan: int, rows: Bools) -> "Leaf":
         """What the plan gives to these rows leads; what none of them received comes last."""
         problem, plans = sample.problem, sample.plans
-        given = np.bincount(plans.given[plan][rows], minlength=problem.n_options).tolist()
+        given = np.bincount(plans.given[plan].compress(rows), minlength=problem.n_options).tolist()
         ranking = led_by(tuple(a for a in plans.rankings[plan] if given[a]), plans.fallback)
         if problem.received is not None:
-            seen = np.bincount(problem.received[rows] + 1, minlength=len(given) + 1)[1:].tolist()
+            seen = np.bincount(problem.received.compress(rows) + 1, minlength=len(given) + 1)[
+                1:
+            ].tolist()
             ranking = led_by(tuple(a for a in ranking if seen[a]), ranking)
         return cls(ranking, sum(given))
 

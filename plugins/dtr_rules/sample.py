@@ -89,7 +89,7 @@ class Sample:
         """The cut in `codes` that parts the patients as `cut` does in one row of `binned`."""
         return int(self.codes[ordering][coarse <= cut].max())
 
-    def tuned(self, nodes: Ints, min_leaf: int, move_cuts: bool = True) -> tuple[float, Ints]:
+    def tuned(self, nodes: Ints, min_leaf: int, move_cuts: bool = True) -> tuple[float, Codes]:
         """Give the leaves their plans and tune the thresholds, in place.
 
         Returns the total gain and each patient's leaf.
@@ -97,7 +97,7 @@ class Sample:
         from dtr_rules.kernels.greedy import assign_plans, tune_cuts
 
         leaves, totals = (
-            np.empty(len(self.problem), np.intp),
+            np.empty(len(self.problem), np.uint32),
             np.empty((len(nodes), len(self.tallies))),
         )
         if move_cuts:

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from dtr.extend import Bools, Floats, Ints
 from dtr_rules.arrays import CUT, LEFT, ORDERING, RIGHT, TOLERANCE, Codes, blank_nodes, first_best
-from dtr_rules.kernels.pairs import right_totals, table_children
+from dtr_rules.kernels.pairs import leaf_values, right_totals, table_children
 from dtr_rules.kernels.sweep import sweep_children
 from dtr_rules.sample import Sample, locate, split_starts
 
@@ -79,14 +79,6 @@ class Search:
         codes, tallies = self.codes.compress(rows, axis=1), self.tallies.compress(rows, axis=1)
         return Search(codes, self.starts, tallies, self.plans, self.min_leaf)
 
-    def _leaf_values(self, totals: Floats) -> Floats:
-        """The best plan's gain for tallies on the first axis: without limits, then with any."""
-        gains = totals[: self.plans]
-        if len(totals) == self.plans:
-            return np.asarray(gains.max(axis=0))[None]
-        allowed = (totals[self.plans : -1] > 0) & (totals[-1] >= self.min_leaf)
-        return np.stack([gains.max(axis=0), np.where(allowed, gains, -np.inf).max(axis=0)])
-
     def _pairs(self) -> tuple[tuple[Ints, Floats], tuple[Ints, Floats]]:
         """The pairs of orderings to tabulate and those to sweep, each with its steps."""
         cuts, (tallies, n) = np.diff(self.starts), self.tallies.shape
@@ -104,18 +96,17 @@ class Search:
         if depth == EXACT_DEPTH:
             return self._branch_and_bound(self._best(2))
         total = self.tallies.sum(axis=1)
-        leaf = self._leaf_values(total)
+        limits = self.plans, self.min_leaf
+        leaf = leaf_values(total, total[None], *limits)[:, 0, 1]
         best = _Best(leaf[-1], leaf[0], -1)
         if depth == 0:
             return best
         right = right_totals(self.codes, self.starts, self.tallies)
-        sides = np.stack([self._leaf_values((total - right).T), self._leaf_values(right.T)], axis=2)
-        sides = np.ascontiguousarray(sides)
+        sides = leaf_values(total, right, *limits)
         best = _improved(best, sides)
         if depth == 1:
             return best
         codes, starts, tallies = self.codes, self.starts, self.tallies
-        limits = self.plans, self.min_leaf
         tabled, swept = self._pairs()
         for pairs in _batches(*tabled):
             table_children(codes, starts, tallies, *limits, pairs, total, right, sides)

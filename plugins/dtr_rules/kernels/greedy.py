@@ -20,7 +20,9 @@ def leaf_of(nodes: Ints, codes: Codes, node: int, row: int) -> int:
 
 
 @njit(cache=True)
-def assign_plans(nodes: Ints, codes: Codes, tallies: Floats, leaves: Ints, totals: Floats) -> float:
+def assign_plans(
+    nodes: Ints, codes: Codes, tallies: Floats, leaves: Codes, totals: Floats
+) -> float:
     """Give each leaf its best plan among those somebody in it followed; return the total gain.
 
     Fills `leaves` with each row's leaf and `totals` with each leaf's tallies.
@@ -50,7 +52,7 @@ def tune_cuts(
     order: Codes,
     tallies: Floats,
     min_leaf: int,
-    leaves: Ints,
+    leaves: Codes,
     totals: Floats,
 ) -> float:
     """Move each threshold in turn to where it earns most, given the rest; return the total gain.
@@ -58,8 +60,8 @@ def tune_cuts(
     A greedy threshold is chosen before the splits below it exist, and is seldom right for them.
     """
     plans, n = tallies.shape[0] // 2, len(leaves)
-    rows = np.empty(n, np.int64)
-    others = np.empty(n, np.int64)
+    rows = np.empty(n, np.uint32)
+    others = np.empty(n, np.uint32)
     value = assign_plans(nodes, codes, tallies, leaves, totals)
     for node in range(len(nodes)):
         ordering = nodes[node, ORDERING]
@@ -111,7 +113,7 @@ def scan_leaf(
     tallies: Floats,
     weights: Floats,
     min_leaf: int,
-    leaves: Ints,
+    leaves: Codes,
     leaf: int,
     total: Floats,
     found: Floats,
@@ -121,7 +123,7 @@ def scan_leaf(
     Each is (improvement, ordering, cut).
     """
     plans, n = tallies.shape[0] // 2, len(leaves)
-    rows = np.empty(n + 1, np.int64)
+    rows = np.empty(n + 1, np.uint32)
     first, last = np.empty(plans, np.int64), np.empty(plans, np.int64)
     left = np.empty(plans)
     weight, unsplit = 0.0, -np.inf
@@ -189,7 +191,7 @@ def grow(
     most variance of the gains instead.
     """
     size = trees.shape[1]
-    leaves = np.empty(codes.shape[1], np.int64)
+    leaves = np.empty(codes.shape[1], np.uint32)
     totals = np.zeros((size, tallies.shape[0]))
     scanned = np.zeros((size, 2))
     found = np.zeros((size, 2, 3))

@@ -50,6 +50,30 @@ def right_totals(codes: Codes, starts: Ints, tallies: Floats) -> Floats:
     return right
 
 
+@njit(cache=True)
+def leaf_values(total: Floats, right: Floats, plans: int, min_leaf: int) -> Floats:
+    """`best[kind, split, side]`: what one leaf gains on each side of every split.
+
+    Kind 0 ignores the limits on leaves. Kind 1 obeys them, and exists if the tallies have counts.
+    """
+    best = np.empty((1 + (len(total) > plans), len(right), 2))
+    for split in range(len(right)):
+        for side in range(2):
+            whole, sign = (0.0, 1.0) if side else (1.0, -1.0)
+            free = limited = -np.inf
+            for plan in range(plans):
+                gain = whole * total[plan] + sign * right[split, plan]
+                free = max(free, gain)
+                if len(best) > 1:
+                    seen = whole * total[plans + plan] + sign * right[split, plans + plan]
+                    limited = max(limited, gain if seen > 0 else -np.inf)
+            best[0, split, side] = free
+            if len(best) > 1:
+                size = whole * total[-1] + sign * right[split, -1]
+                best[1, split, side] = limited if size >= min_leaf else -np.inf
+    return best
+
+
 @njit(cache=True, inline="always")
 def _quadrants(
     total: float, first: float, second: float, both: float
@@ -79,10 +103,7 @@ def table_children(
     right: Floats,
     best: Floats,
 ) -> None:
-    """Raise `best[kind, split, side]` to the best one-split subtree that `pairs` offer there.
-
-    Kind 0 ignores the limits on leaves. Kind 1 obeys them, and exists if `tallies` has counts.
-    """
+    """Raise `best`, from `leaf_values`, to the best one-split subtrees that `pairs` offer."""
     for pair in range(len(pairs)):
         f, g = pairs[pair, 0], pairs[pair, 1]
         height, width = starts[f + 1] - starts[f] + 1, starts[g + 1] - starts[g] + 1
