@@ -26,7 +26,12 @@ def eligibility(stage: Stage, history: Features) -> Group:
     conditions = []
     for name, wanted in (stage.eligible or {}).items():
         j = history.names.index(name)
-        values = wanted if isinstance(wanted, list | tuple | set | frozenset | range) else [wanted]
+        if callable(wanted) or isinstance(wanted, Mapping):
+            raise DataError(
+                f"`eligible` gives {name!r} a value or a list of values. For any other condition, "
+                "add a column that says who meets it."
+            )
+        values = _several(wanted)
         conditions.append(Among(j, tuple(_code(value, history.columns[j]) for value in values)))
     group = Group(tuple(conditions))
     if not group.holds(history).any():
@@ -87,7 +92,7 @@ def menus(stage: Stage, treatment: Column, history: Features, received: Ints) ->
     for values, options in (stage.open_options or {}).items():
         values = _group_values(values, len(positions))
         key = [_code(v, history.columns[j]) for v, j in zip(values, positions, strict=True)]
-        codes = {int(_code(option, treatment)) for option in options}
+        codes = {int(_code(option, treatment)) for option in _several(options)}
         found[str(key)] = Menu(group(key), tuple(sorted(codes)))
     return tuple(found.values())
 
@@ -120,7 +125,7 @@ def known_probabilities(
             "patients received. Give every option's probability; they must sum to 1."
         )
     known[~open & np.isnan(known)] = 0
-    invalid = ~((known >= 0) & (known <= 1)).all(axis=1)
+    invalid = np.asarray(~((known >= 0) & (known <= 1)).all(axis=1))
     refuse(invalid, "a probability is blank or outside 0 to 1", "Write 50% as 0.5.")
     # Either way of writing them is right: over all options, or over each group's own.
     whole, among_open = known.sum(axis=1), (known * open).sum(axis=1)
@@ -139,10 +144,14 @@ def known_probabilities(
     return normalised
 
 
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
 def _group_values(key: Any, count: int) -> Sequence[Any]:
     """A study file's keys are text, so there several values are joined by commas."""
     values = key.split(",") if isinstance(key, str) and count > 1 else key
-    values = values if isinstance(values, list | tuple) else [values]
+    values = _several(values)
     if len(values) != count:
         raise DataError(
             f"The `open_options` key {key!r} needs a value for each `options_by` column."

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dtr.data.labels import Label, as_label, find_label
+from dtr.data.labels import Label, as_label, find_label, natural_key
 from dtr.errors import DataError, listing
 from dtr.numerics.arrays import Bools, Floats
 from dtr.plain import Plain, plain
@@ -37,7 +37,7 @@ class Hierarchy(Plain):
                     ". A branch needs at least two children: add one, or make it a leaf."
                 )
             for name, lower in children:
-                if name in names[1:]:
+                if str(name) in map(str, names[1:]):
                     raise DataError(f"The hierarchy names {name!r} twice. Rename one of them.")
                 names.append(name)
                 parents.append(node)
@@ -85,6 +85,13 @@ def _children(branches: object) -> Iterator[tuple[Label, Any]]:
         yield from ((as_label(name), lower) for name, lower in branches.items())
     elif isinstance(branches, list | tuple):
         for item in branches:
+            if isinstance(item, list | tuple | set):
+                raise DataError(
+                    f"The hierarchy has a list inside a list, {item}. Name that branch: "
+                    f'{{"name": {item}}}.'
+                )
             yield from _children(item) if isinstance(item, Mapping) else [(as_label(item), ())]
+    elif isinstance(branches, set | frozenset):
+        yield from _children(sorted(map(as_label, branches), key=natural_key))
     elif branches is not None:
         yield as_label(branches), ()

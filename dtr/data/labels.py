@@ -1,6 +1,7 @@
 """Users' labels: tidying, ordering and matching them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
@@ -43,10 +44,11 @@ def refuse_near_twins(name: str, labels: Iterable[Label]) -> None:
     for label in labels:
         if (twin := seen.setdefault(_spelling(label), label)) != label:
             raise DataError(
-                f"Column {name!r} holds both {twin!r} and {label!r}, which differ only by case or "
-                "spacing. Spell them alike if they are the same, or rename one if they are not."
+                f"Column {name!r} holds both {twin!r} and {label!r}, which differ only by case, "
+                "spacing or the like. Spell them alike if they are the same, or rename one."
             )
 
 
 def _spelling(label: Label) -> str:
-    return "".join(str(label).casefold().split())
+    text = "".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    return text.removesuffix(".") or text

@@ -1,18 +1,22 @@
 """Visit-level data: one row a visit, turned into one row a patient."""
 
+import inspect
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from dtr.data.labels import Label, as_label, natural_key
+from dtr.data.labels import Label, natural_key
 from dtr.data.roles import MAX_STAGES
 from dtr.data.stage import Stage, Survival, as_names
 from dtr.data.table import Table
-from dtr.errors import DataError, LimitError, SettingError
+from dtr.errors import DataError, LimitError, SettingError, listing, suggest
 from dtr.numerics.arrays import Ints
 from dtr.plain import Plain, plain
+
+_COUNTER = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]+")
 
 
 @plain
@@ -36,7 +40,9 @@ class Visits(Plain):
         codes, ids = table.labels(self.id)
         rank = np.argsort(sorted(range(len(ids)), key=lambda j: natural_key(ids[j])))
         patient = rank[codes.astype(np.intp)]
-        stage = table.coded(table.categories(self.visit, list(self.labels))).astype(np.intp)
+        stage = table.coded(table.categories(self.visit, list(self.labels)), what="visit").astype(
+            np.intp
+        )
         table.refuse(
             pd.Series(patient * len(self.labels) + stage).duplicated().to_numpy(),
             "A patient's visit is repeated",
@@ -74,9 +80,9 @@ class Visits(Plain):
 def widen(
     frame: pd.DataFrame,
     *,
-    id: str,
-    visit: str,
-    treatment: str | Iterable[str],
+    id: str = "",
+    visit: str = "",
+    treatment: str | Iterable[str] = (),
     better: Literal["higher", "lower"] | None = None,
     outcome: str | Survival | None = None,
     baseline: str | Iterable[str] = (),
@@ -87,11 +93,13 @@ def widen(
     options: Any = None,
     eligible: Mapping[str, Any] | None = None,
     options_by: str | Iterable[str] = (),
+    open_options: Mapping[Any, Iterable[Any]] | None = None,
     probabilities: Any = None,
     tailoring: str | Iterable[str] | None = None,
     sampling_weights: str | None = None,
     cluster: str | None = None,
     categorical: str | Iterable[str] = (),
+    **unknown: Any,
 ) -> tuple[pd.DataFrame, Visits, dict[str, Any]]:
     """The wide table, its layout, and the arguments that describe it to `Study`.
 
@@ -100,8 +108,15 @@ def widen(
     outcome: one value a patient, on any of their rows. A `Survival` is read from their last row.
     window: how many earlier visits a history keeps; None keeps all.
     eligible: who, among those with a row for a visit after the first, faces its decision.
+    tailoring: there, the treatment and the reward stand for the previous visit's.
     The other keys are `Stage`'s and `Study`'s, and apply to every visit.
     """
+    for key in unknown:
+        raise SettingError(f"Visit-level data has no key {key!r}. {suggest(key, KEYS)}")
+    treatments, fixed, changing = as_names(treatment), as_names(baseline), as_names(covariates)
+    for key, given in (("id", id), ("visit", visit), ("treatment", treatments)):
+        if not given:
+            raise SettingError(f"Visit-level data needs `{key}`, the name of that column.")
     table = Table(frame)
     if not len(frame):
         raise DataError("The table is empty: it has no rows. Check the file, or the filter.")
@@ -110,11 +125,10 @@ def widen(
     seen = table.labels(visit)[1]
     if len(seen) > MAX_STAGES:
         raise LimitError(
-            f"Column {visit!r} has {len(seen):,} different values; the limit is {MAX_STAGES} visits."
+            f"Column {visit!r} has {len(seen):,} values; the limit is {MAX_STAGES} visits."
             " Number each patient's visits 1, 2, 3 and so on, and give dates or times as `time`."
         )
     labels = _visit_order(table, visit, seen)
-    treatments, fixed, changing = as_names(treatment), as_names(baseline), as_names(covariates)
     if len(treatments) not in (1, len(labels)):
         raise SettingError(
             f"`treatment` is one column, or one for each of the {len(labels)} visits."
@@ -131,6 +145,7 @@ def widen(
     for name in (*fixed, *varying, *filter(None, once), *ends):
         table[name]
     visits = Visits(id, visit, labels, (*fixed, *filter(None, once)), tuple(dict.fromkeys(varying)))
+    _check_names(visits, {*ends, *filter(None, once[:1])})
     patient, stage = visits.locate(frame)
     wide = visits.pivot(frame, patient, stage)
     last = np.bincount(patient)[patient] == stage + 1
@@ -141,9 +156,13 @@ def widen(
         return [visits.name(c, k) if c in varying else c for k in stages for c in columns]
 
     stages: list[Stage] = []
+    latest: dict[str, str] = {}
     for k in range(len(labels)):
         earlier = stages[0 if window is None else max(0, k - window) :]
         kept = [n for s in earlier for n in (*s.covariates, s.treatment, s.reward) if n is not None]
+        wanted = as_names(tailoring or ())
+        past = [latest[column] for column in wanted if column in latest]
+        present = named((column for column in wanted if column not in (*treatments, reward)), k)
         required = {named([column], k)[0]: value for column, value in (eligible or {}).items()}
         stages.append(
             Stage(
@@ -152,13 +171,15 @@ def widen(
                 options=options,
                 eligible={visits.name(visit, k): 1} | required if k else None,
                 options_by=named(as_names(options_by), k),
+                open_options=open_options,
                 probabilities=_probabilities_at(probabilities, visits, k),
                 reward=reward and visits.name(reward, k),
-                tailoring=None if tailoring is None else named(as_names(tailoring), k),
+                tailoring=None if tailoring is None else [*past, *present],
                 time=visits.name(time, k) if time and k else None,
-                history=[*fixed, *kept],
+                history=[*fixed, *kept, *past],
             )
         )
+        latest |= {c: visits.name(c, k) for c in (treatments[k % len(treatments)], reward) if c}
         if k and isinstance(outcome, str):
             # With no outcome and no row, the patient was lost; with an outcome, they had finished.
             attended = visits.name(visit, k)
@@ -168,16 +189,38 @@ def widen(
     return wide, visits, study | {"sampling_weights": sampling_weights, "categorical": kinds}
 
 
+KEYS = [key for key, p in inspect.signature(widen).parameters.items() if p.kind is p.KEYWORD_ONLY]
+
+
+def _check_names(visits: Visits, results: set[str]) -> None:
+    for name in results.intersection(visits.varying):
+        raise DataError(
+            f"Column {name!r} is the outcome, so no decision may read it. Remove it from "
+            "`covariates` and the other keys that apply at each visit."
+        )
+    taken = {visits.id, *visits.baseline, *results}
+    for k in range(len(visits.labels)):
+        for name in dict.fromkeys(visits.name(c, k) for c in (visits.visit, *visits.varying)):
+            if name in taken:
+                raise DataError(
+                    f"With one row a patient, {name!r} would stand for two columns. Rename one."
+                )
+            taken.add(name)
+
+
 def _visit_order(table: Table, visit: str, seen: list[Label]) -> tuple[Label, ...]:
     """Visits in time order. Names such as "baseline" and "week 4" have no order of their own."""
     column = table.categories(visit, seen)
-    labels = tuple(column.labels[j] for j in column.order)
-    stems = {
-        "".join(c for c in label if not c.isdigit()) for label in labels if isinstance(label, str)
-    }
-    if len(stems) > 1 and table[visit].dtype != "category":
-        raise DataError(f"The order of the visits in {visit!r} is unclear. Number them 1, 2, 3.")
-    return tuple(map(as_label, labels))
+    if getattr(table[visit].dtype, "ordered", False):
+        return tuple(column.labels[j] for j in column.order)
+    # Names sort safely if they are alike but for one whole number or ISO date.
+    stems = {_COUNTER.sub("#", label, 1) if isinstance(label, str) else "#" for label in seen}
+    if len(stems) > 1:
+        raise DataError(
+            f"The order of the visits in {visit!r} is unclear: {listing(seen, 5)}. Number them "
+            "1, 2, 3."
+        )
+    return tuple(sorted(seen, key=natural_key))
 
 
 def _probabilities_at(probabilities: Any, visits: Visits, k: int) -> Any:

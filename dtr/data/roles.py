@@ -66,7 +66,9 @@ def _roles(stages: Sequence[Stage], outcome: str | Survival | None) -> dict[str,
     elif isinstance(outcome, str):
         named.append((outcome, "the outcome"))
     elif outcome is not None:
-        raise SettingError(f"`outcome` is a column name or a dtr.Survival, not {outcome!r}.")
+        raise SettingError(
+            f"`outcome` is a column name or a dtr.Survival, not a {type(outcome).__name__}."
+        )
     elif len(named) == len(stages):
         raise SettingError("Name an `outcome`, or a `reward` for at least one stage.")
     roles: dict[str, str] = {}

@@ -7,6 +7,7 @@ import numpy as np
 from dtr.data.conditions import Group
 from dtr.data.features import Column, Features
 from dtr.data.hierarchy import Hierarchy
+from dtr.data.labels import Label
 from dtr.data.long import Visits
 from dtr.data.support import Exclusion
 from dtr.data.table import Table
@@ -89,13 +90,17 @@ class StageSchema(Plain):
 
 @plain
 class Schema(Plain):
-    """The stages, the outcome's name and direction, and the layout of visit-level data."""
+    """The stages, the outcome's name and direction, and the layout of visit-level data.
+
+    missing: the codes that a study file declared to mean blank, by column.
+    """
 
     stages: tuple[StageSchema, ...]
     outcome: str
     better: str
     id: str | None = None
     visits: Visits | None = None
+    missing: tuple[tuple[str, tuple[Label, ...]], ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -120,8 +125,10 @@ class Schema(Plain):
         rows = np.ones(len(table), dtype=bool) if rows is None else rows
         values = np.full((len(columns), len(table)), np.nan)
         rewards = [stage.reward for stage in self.stages]
+        missing = dict(self.missing)
         for j in needed if rows.any() else ():
             column = columns[j]
+            table = table.blanked(column.name, missing.get(column.name, ()))
             if column.name in self.names:
                 faced = self.eligible(table, self.names.index(column.name))
                 values[j] = table.coded(column, rows & faced)

@@ -1,5 +1,6 @@
 """The user's description of one decision, and of a survival outcome."""
 
+import math
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, Literal
@@ -28,11 +29,14 @@ def _options(
 ) -> Hierarchy | tuple[Label, ...] | None:
     if value is None or isinstance(value, Hierarchy):
         return value
-    if isinstance(value, Mapping):
-        return Hierarchy(value)
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise SettingError(f"`options` is a list of treatments or a hierarchy, not {value!r}.")
-    return tuple(dict.fromkeys(as_label(option) for option in value))
+    if isinstance(value, Mapping):
+        return Hierarchy(value)
+    options = list(value)
+    if any(isinstance(option, Mapping | list) for option in options):
+        return Hierarchy(options)
+    return tuple(dict.fromkeys(map(as_label, options)))
 
 
 @attrs.frozen
@@ -65,7 +69,7 @@ class Stage:
     history: tuple[str, ...] | None = attrs.field(default=None, converter=_tailoring)
 
     def __attrs_post_init__(self) -> None:
-        mapping = Mapping | None
+        mapping = (Mapping, type(None))
         for key, fits, wanted in [
             ("treatment", isinstance(self.treatment, str), "a column name"),
             ("reward", isinstance(self.reward, str | None), "a column name"),
@@ -102,7 +106,10 @@ class Survival:
     measure: Literal["rmst", "probability"] = "rmst"
 
     def __attrs_post_init__(self) -> None:
-        if not isinstance(self.horizon, Real) or not float(self.horizon) > 0:
+        for key, name in (("time", self.time), ("event", self.event)):
+            if not isinstance(name, str):
+                raise SettingError(f"A survival outcome's `{key}` is a column name, not {name!r}.")
+        if not isinstance(self.horizon, Real) or not 0 < float(self.horizon) < math.inf:
             raise SettingError(f"The horizon is a positive number, not {self.horizon!r}.")
         if self.measure not in ("rmst", "probability"):
             hint = suggest(self.measure, ["rmst", "probability"])

@@ -14,16 +14,18 @@ from dtr.files.grid import narrowed
 from dtr.files.layout import Layout, Mark, Sheet, Uses, tidy
 
 _FEW = 10
+_FIRST = 200  # distinct values, which show what kind of column it is
+_TIDY = "[!-~]+( [!-~]+)*"
 _TRUTH = {"true": True, "false": False}
 
 
 def interpret(sheet: Sheet, layout: Layout, uses: Uses) -> None:
     """Replace the sheet's text by values, and blank the user's missing codes."""
     frame = sheet.frame
-    textual = [j for j, kind in enumerate(frame.dtypes) if kind.kind in "OU" and kind != "category"]
+    textual = [j for j in range(frame.shape[1]) if _needs_reading(frame.iloc[:, j], layout, uses)]
     distinct = {j: _distinct(frame.iloc[:, j]) for j in textual}
     if sheet.mark is None:
-        some = (v for _, values in distinct.values() for v in values[:200] if isinstance(v, str))
+        some = (v for _, values in distinct.values() for v in values[:_FIRST] if isinstance(v, str))
         marks = list(spelling.proofs(some))
         sheet.mark = layout.decimal or (marks[0] if len(marks) == 1 else None)
     columns = []
@@ -75,11 +77,10 @@ class _Column:
         cells = self._without_codes(self.cells)
         if self.sheet.typed and not self.number:
             return cells
-        texts = [cell for cell in cells[:200] if isinstance(cell, str)]
-        words = [t for t in texts if not (spelling.is_number(t) or spelling.is_blank(t))]
+        words = _words(cells)
         if words and all(word.casefold() in _TRUTH for word in words):
             return self._truths(cells)
-        if 2 * len(words) > len(cells[:200]) and not self.number:
+        if 2 * len(words) > len(cells[:_FIRST]) and not self.number:
             return cells
         return self._without_codes(self._numbers(cells))
 
@@ -158,8 +159,30 @@ class _Column:
         return mark or "."
 
     def _error(self, text: str, problem: str) -> DataError:
-        row = self.sheet.frame.index[np.argmax(self.codes == self.cells.index(text))]
+        row = self.sheet.frame.index[int(np.argmax(self.codes == self.cells.index(text)))]
         return DataError(f"Column {self.name!r} holds {text!r} in row {row}, {problem}")
+
+
+def _needs_reading(cells: "pd.Series[Any]", layout: Layout, uses: Uses) -> bool:
+    """Text does, unless it is words that are tidy already: a large file's ids are slow to walk."""
+    if cells.dtype.kind not in "OU" or cells.dtype == "category":
+        return False
+    name = str(cells.name)
+    if (
+        not isinstance(cells.dtype, pd.StringDtype)
+        or name in uses.numbers
+        or layout.codes(name, uses)
+    ):
+        return True
+    distinct = cells.dropna().drop_duplicates()
+    first = distinct.iloc[:_FIRST].tolist()
+    words = [text for text in _words(first) if text.casefold() not in _TRUTH]
+    return 2 * len(words) <= len(first) or not distinct.str.fullmatch(_TIDY).all()
+
+
+def _words(cells: list[Any]) -> list[str]:
+    texts = (cell for cell in cells[:_FIRST] if isinstance(cell, str))
+    return [text for text in texts if not (spelling.is_number(text) or spelling.is_blank(text))]
 
 
 def _distinct(cells: "pd.Series[Any]") -> tuple[Any, list[Any]]:

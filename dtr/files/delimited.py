@@ -2,11 +2,13 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dtr.errors import DataError, SettingError
@@ -14,7 +16,8 @@ from dtr.files import spelling
 from dtr.files.grid import find_header
 from dtr.files.layout import Layout, Mark, Sheet, Uses, numbered, tidy
 
-_HEAD_CELLS = 20_000
+_HEAD_CELLS = 10_000
+_WORD = re.compile(r"(?!true|false|inf|nan)[^\W\d_]", re.IGNORECASE)
 # Among single-byte encodings a guess from a few labels is often wrong, and subtly so.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
@@ -47,11 +50,19 @@ def read_delimited(path: Path, layout: Layout, uses: Uses, verbatim: bool = Fals
         if not verbatim and names[j] not in uses.labels and _plain_numbers(texts, mark)
     }
     sheet.markers.update(*blanks.values())
-    frame = _parse(data, delimiter, at, len(names), mark, blanks)
+    # A column with a word in it comes out as text in any case, and faster if pandas is not told.
+    text = [j for j, cells in enumerate(columns) if j not in blanks and not _has_word(cells)]
+    options = {
+        "dtype": dict.fromkeys(text, object),
+        "na_values": {j: ["", *blanks.get(j, ())] for j in range(len(names))},
+        # With no mark known, one that never occurs leaves a later 1.234 as text, to be judged.
+        "decimal": mark or "\x1f",
+    }
+    frame = _parse(data, delimiter, at, len(names), options)
     # pandas pads a short row without a word, so a blank in the last column calls for a count.
     if frame.iloc[:, -1].isna().any():
         expected = len(frame) * (len(names) - 1) + sum(len(row[1:]) for row in head[: at + 1])
-        if b"".join(data.split(b'"')[::2]).count(delimiter.encode()) != expected:
+        if _count_unquoted(data, delimiter) != expected:
             _refuse_ragged(data, delimiter, at, len(names))
     sheet.frame = numbered(frame, names, first=at + 2)
     return sheet
@@ -77,26 +88,14 @@ def _as_utf8(data: bytes, encoding: str | None, sheet: Sheet) -> bytes:
 
 
 def _parse(
-    data: bytes,
-    delimiter: str,
-    at: int,
-    width: int,
-    mark: Mark | None,
-    blanks: dict[int, list[str]],
+    data: bytes, delimiter: str, at: int, width: int, options: dict[str, Any]
 ) -> pd.DataFrame:
-    """The rows below the header. `blanks` has each number column's spellings of missing."""
-    options: dict[str, Any] = {
-        "names": range(width),
-        "dtype": {j: object for j in range(width) if j not in blanks},
-        "na_values": {j: ["", *blanks.get(j, ())] for j in range(width)},
-        # With no mark known, one that never occurs leaves a later 1.234 as text, to be judged.
-        "decimal": mark or "\x1f",
-    }
     try:
         frame: pd.DataFrame = pd.read_csv(
             io.BytesIO(data),
             sep=delimiter,
             header=None,
+            names=range(width),
             skiprows=at + 1,
             keep_default_na=False,
             skip_blank_lines=False,
@@ -138,6 +137,10 @@ def _has_text(row: list[str]) -> bool:
     return any(map(tidy, row))
 
 
+def _has_word(texts: set[str]) -> bool:
+    return any(map(_WORD.match, texts))
+
+
 def _plain_numbers(texts: set[str], mark: Mark | None) -> bool:
     numbers = [text for text in texts if text and not spelling.is_blank(text)]
     foreign = spelling.other(mark) if mark else ".,"
@@ -145,6 +148,12 @@ def _plain_numbers(texts: set[str], mark: Mark | None) -> bool:
         spelling.is_number(text) and not spelling.is_code(text) and set(foreign).isdisjoint(text)
         for text in numbers
     )
+
+
+def _count_unquoted(data: bytes, delimiter: str) -> int:
+    characters = np.frombuffer(data, dtype=np.uint8)
+    quoted = np.logical_xor.accumulate(characters == ord('"'))
+    return int(np.count_nonzero((characters == ord(delimiter)) > quoted))
 
 
 def _refuse_ragged(data: bytes, delimiter: str, at: int, width: int) -> None:

@@ -43,8 +43,10 @@ def trimmed(frame: pd.DataFrame) -> pd.DataFrame:
     names = [name or f"column {j + 1}" for j, name in enumerate(frame.columns)]
     rows, columns = filled.any(axis=1), filled.any(axis=0) | (frame.columns != "")
     frame = frame.set_axis(names, axis=1)
-    if not (rows.all() and columns.all()):
-        frame = frame.iloc[rows, columns].apply(narrowed) if rows.any() else frame.iloc[:0, columns]
+    frame = frame.loc[:, np.asarray(columns)]
+    if not rows.all():
+        # The empty rows made every column of whole numbers one of floats.
+        frame = frame.loc[np.asarray(rows)].apply(narrowed)
     for i in range(max(len(frame) - 3, 1), len(frame)):
         _refuse_footer(frame, i)
     return frame

@@ -40,7 +40,7 @@ def read_patients(path: FilePath, schema: Schema, **layout: Any) -> Patients:
         numbers=[name for name, column in columns.items() if column.levels is None],
         id=schema.id,
     )
-    reading = as_layout(layout)
+    reading = as_layout({"missing": dict(schema.missing), **layout})
     sheet = read_cells(path, reading, uses, verbatim=True)
     original = sheet.frame
     with naming(path):
@@ -76,7 +76,10 @@ def _as_trained(
     def category(text: Any) -> Any:
         if not isinstance(text, str):
             return text
-        for candidate in (tidy(text), *(spelling.number(tidy(text), mark) for mark in ".,")):
+        for candidate in (
+            tidy(text),
+            *(spelling.number(tidy(text), mark) for mark in spelling.MARKS),
+        ):
             if candidate is not None and (j := find_label(candidate, column.labels)) is not None:
                 return column.labels[j]
         return None if spelling.is_blank(tidy(text)) else text

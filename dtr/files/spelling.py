@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from dtr.files.layout import Mark
 
+MARKS: tuple[Mark, ...] = (".", ",")
+
 MARKERS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", ".", "\\n"})
 """What programs write for a blank."""
 
@@ -22,7 +24,7 @@ def _pattern(mark: str, thousands: str) -> re.Pattern[str]:
 
 
 _NUMBER: dict[Mark, re.Pattern[str]] = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_PLAIN: dict[Mark, dict[int, str | int | None]] = {
+_PLAIN: dict[Mark, dict[int, int | None]] = {
     ".": str.maketrans("−", "-", ", '’"),
     ",": str.maketrans("−,", "-.", ". '’"),
 }
@@ -55,7 +57,7 @@ def proofs(texts: Iterable[str]) -> dict[Mark, str]:
     """For each decimal mark, a number that can be read with no other. 1,234 proves neither."""
     found: dict[Mark, str] = {}
     for text in texts:
-        for mark in _NUMBER:
+        for mark in MARKS:
             if (
                 mark not in found
                 and (mark in text or text.count(other(mark)) > 1)

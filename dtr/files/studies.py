@@ -6,11 +6,12 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from dtr.data.labels import Label
 from dtr.data.stage import Stage, Survival, as_names
 from dtr.data.study import Study
 from dtr.errors import DataError
 from dtr.files.blanks import blank_markers, settle_treatment
-from dtr.files.layout import Uses
+from dtr.files.layout import Layout, Uses
 from dtr.files.study_file import StudyFile
 from dtr.files.tables import FilePath, read_sheet
 
@@ -40,6 +41,7 @@ def read_study(path: FilePath) -> Study:
     study = _build(file, sheet.frame, " ".join(filter(None, doubts)))
     notes = [note for name, note in sheet.notes if name in (None, *(uses.named or ()))]
     study.notes = (*notes, *study.notes)
+    study.schema = attrs.evolve(study.schema, missing=_codes(study, layout, uses))
     return study
 
 
@@ -57,18 +59,30 @@ def _build(file: StudyFile, frame: pd.DataFrame, doubts: str) -> Study:
     return study
 
 
+def _codes(study: Study, layout: Layout, uses: Uses) -> tuple[tuple[str, tuple[Label, ...]], ...]:
+    """The missing codes, for a policy to apply to new patients in either form."""
+    codes = {name: layout.codes(name, uses) for name in uses.named or ()}
+    if visits := study.schema.visits:
+        stages = range(len(visits.labels))
+        codes |= {visits.name(n, k): codes.get(n, ()) for n in visits.varying for k in stages}
+    return tuple((name, some) for name, some in codes.items() if some)
+
+
 def _stages(file: StudyFile) -> list[Stage]:
     """The stages; for visit-level data, one for each treatment column, in the file's own names."""
     keys = file.description
     if not file.long:
         return list(keys["stages"])
     shared = {key: keys[key] for key in attrs.fields_dict(Stage) if key in keys}
-    return [Stage(**shared | {"treatment": name}) for name in as_names(keys["treatment"])]
+    del shared["treatment"]
+    return [Stage(name, **shared) for name in as_names(keys["treatment"])]
 
 
 def _uses(description: Mapping[str, Any], stages: Iterable[Stage]) -> Uses:
     outcome = description.get("outcome")
-    numbers = [outcome.time, outcome.event] if isinstance(outcome, Survival) else [outcome]
+    numbers: list[Any] = (
+        [outcome.time, outcome.event] if isinstance(outcome, Survival) else [outcome]
+    )
     numbers.append(description.get("sampling_weights"))
     labels = [description.get("cluster"), *as_names(description.get("categorical", ()))]
     others = [description.get("id"), description.get("visit")]

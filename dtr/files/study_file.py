@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from dtr.data.long import widen
+from dtr.data import long
 from dtr.data.stage import Stage, Survival
 from dtr.data.study import Study
 from dtr.errors import DataError, SettingError, suggest
@@ -31,7 +31,7 @@ _PLACES = {
         "evaluator",
     ],
     "under [[stages]]": list(attrs.fields_dict(Stage)),
-    "under [long]": [key for key in inspect.signature(widen).parameters if key != "frame"],
+    "under [long]": long.KEYS,
     "under [outcome]": list(attrs.fields_dict(Survival)),
 }
 _TOP, _STAGE, _LONG, _OUTCOME = _PLACES

@@ -69,4 +69,4 @@ def _label(sheet: Sheet, name: str, labels: Mapping[Any, str], layout: Layout, u
     elif name not in uses.numbers:
         order = list(dict.fromkeys([*shown.values(), *map(str, blank.values())]))
         spelt = shown | {v: str(code) for v, code in blank.items()}
-        sheet.frame[name] = pd.Categorical(cells.map(spelt), order)
+        sheet.frame[name] = pd.Categorical(cells.map(spelt), order, ordered=True)

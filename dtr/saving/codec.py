@@ -1,4 +1,4 @@
-"""The one walk between plain objects and JSON. Arrays and estimators become members of their own."""
+"""The one walk between plain objects and JSON. Arrays and estimators become zip members."""
 
 import io
 import math
@@ -111,7 +111,7 @@ class Reader:
         return self.archive.read(name)
 
 
-def _build(cls: type[Any], values: dict[str, Any]) -> Any:
+def _build(cls: Any, values: dict[str, Any]) -> Any:
     """A field that the file lacks, being older than it, takes its default."""
     name, fields = saved_name(cls), attrs.fields_dict(cls)
     for key in values.keys() - fields.keys():

@@ -8,7 +8,7 @@ from dtr.saving.archive import Archive
 
 
 def dump(estimator: Any, fitted: bool) -> tuple[bytes, list[str]]:
-    """Its bytes, and the types to be trusted. A setting is stored without anything it has learnt."""
+    """Its bytes, and the types to be trusted. A setting is stored without what it has learnt."""
     from sklearn.base import clone
 
     kind = type(estimator)

@@ -68,7 +68,7 @@ def test_a_formula_that_was_never_calculated_is_not_a_blank(tmp_path):
 
 def test_choosing_among_sheets(tmp_path):
     path = workbook(tmp_path, codebook=[["name", "meaning"], ["y", "score"]], data=TABLE)
-    with pytest.raises(dtr.DataError, match="'codebook', 'data'. Choose one with `sheet`"):
+    with pytest.raises(dtr.DataError, match=r"'codebook', 'data'. Choose one with `sheet`"):
         dtr.read_table(path)
     assert len(dtr.read_table(path, sheet="data")) == len(dtr.read_table(path, sheet=2)) == 3
     with pytest.raises(dtr.SettingError, match="Did you mean 'data'"):

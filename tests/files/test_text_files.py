@@ -81,7 +81,7 @@ def test_encodings_are_detected(read, encoding):
 
 def test_an_encoding_can_be_stated(read):
     assert read("a,b\nб,1\n", "cp1251", encoding="cp1251")["a"].tolist() == ["б"]
-    with pytest.raises(dtr.DataError, match="not utf-8.*`encoding`"):
+    with pytest.raises(dtr.DataError, match=r"not utf-8.*`encoding`"):
         read(CLEAN, "cp1252", encoding="utf-8")
     with pytest.raises(dtr.SettingError, match="no encoding 'ansi-9'"):
         read(CLEAN, encoding="ansi-9")
@@ -172,7 +172,7 @@ def test_missing_codes_for_all_columns_or_by_column(read):
     assert read(text, missing=-1).isna().iloc[0].tolist() == [True, True, False]
     assert read(text, missing={"b": [-1], "c": "refused"}).isna().iloc[0].tolist() == [0, 1, 1]
     assert read("a,b\n1,refused\n2,6\n", missing=["refused"])["b"].dtype == float
-    with pytest.raises(dtr.SettingError, match="`missing` names 'bb'.*Did you mean 'b'"):
+    with pytest.raises(dtr.SettingError, match=r"`missing` names 'bb'.*Did you mean 'b'"):
         read(text, missing={"bb": -1})
 
 

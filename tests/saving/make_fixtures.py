@@ -54,8 +54,6 @@ def cases():
         found[f"rule-{name}"] = study, "c-learning", {"rule": {"name": name, **small(part)}}
     for name, part in bundled("outcome model").items():
         model = {"name": name, **small(part)}
-        if name == "formula":
-            continue
         found[f"outcome-{name}"] = two_stages, "q-learning", {"outcome_model": model}
     formulas = {
         "first": "first * (bs(severity, df=4) + course)",

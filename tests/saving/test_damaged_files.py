@@ -70,7 +70,7 @@ def saved(opened):
 
 def test_truncation_anywhere(saved):
     for length in [*range(0, len(saved.data), 199), len(saved.data) - 1]:
-        with pytest.raises(dtr.DataError, match="truncated|altered"):
+        with pytest.raises(dtr.DataError, match=r"truncated|altered"):
             saved.load(saved.data[:length])
 
 
@@ -78,7 +78,7 @@ def test_a_changed_or_added_byte_anywhere(saved):
     for at in [*range(0, len(saved.data), 13), len(saved.data) - 1]:
         data = bytearray(saved.data)
         data[at] ^= 1
-        with pytest.raises(dtr.DTRError, match="edited.dtr"):
+        with pytest.raises(dtr.DTRError, match=r"edited.dtr"):
             saved.load(bytes(data))
     with pytest.raises(dtr.DataError, match="checksum"):
         saved.load(saved.data + b"\n")
@@ -106,7 +106,7 @@ def test_other_files(saved):
 
 def test_a_newer_version_is_named_whatever_else_has_changed(saved):
     text = json.dumps({"format": "dtr policy", "version": 2})
-    with pytest.raises(dtr.DataError, match="version 2.*newer.*Upgrade"):
+    with pytest.raises(dtr.DataError, match=r"version 2.*newer.*Upgrade"):
         saved.load(rezipped({"policy.json": text}))
 
 
@@ -115,12 +115,12 @@ def test_a_field_that_is_newer_than_the_file_or_than_the_reader(saved):
     policy = saved.load()
     assert (policy.notes, policy.method.folds) == ((), 5)
     saved.fields["costs"] = [1, 2]
-    with pytest.raises(dtr.DataError, match="'costs'.*newer"):
+    with pytest.raises(dtr.DataError, match=r"'costs'.*newer"):
         saved.load()
 
 
 def test_oversized_files(saved):
-    with pytest.raises(dtr.LimitError, match="policy.json is 33 MB"):
+    with pytest.raises(dtr.LimitError, match=r"policy.json is 33 MB"):
         saved.load(rezipped({"policy.json": bytes(33 * 2**20)}))
     data = bytearray(saved.data)
     size = data.rindex(b"PK\x01\x02") + 24

@@ -154,7 +154,7 @@ class Remembering(ConstantRule):
 def test_a_rule_that_holds_patients_needs_consent(study, policy, path):
     rule = Remembering((0, 1), study.decisions[0].rule_features.values[:3])
     policy = attrs.evolve(policy, rules=(rule, policy.rules[1]))
-    with pytest.raises(dtr.SettingError, match="Remembering.*allow_patient_rows"):
+    with pytest.raises(dtr.SettingError, match=r"Remembering.*allow_patient_rows"):
         dtr.save(policy, path)
     assert not path.exists()
     dtr.save(policy, path, allow_patient_rows=True)
