@@ -170,7 +170,7 @@ class Assembly:
             self.table, stage, schema.treatment, faced, open, received
         )
         allowed = open if known is None else known > 0
-        exclusions = find_exclusions(features, received, allowed, randomised=known is not None)
+        exclusions = find_exclusions(features, received, allowed, known)
         schema = attrs.evolve(schema, exclusions=exclusions)
         supported = schema.narrowed(allowed, features)
         if any(exclusion.sharp for exclusion in exclusions):

@@ -52,6 +52,7 @@ class Fingerprints(Plain):
 
     history: tuple[str, ...]
     results: tuple[str, ...]
+    id: str | None
     hashes: Hashes
     bits: int = 64
 
@@ -59,18 +60,23 @@ class Fingerprints(Plain):
         """So few bits that one row in 64 matches by chance, and no row can be worked out."""
         bits = min(self.bits, self.hashes.shape[1].bit_length() + 6)
         hashes = np.sort(self.hashes >> np.uint64(self.bits - bits), axis=1)
-        return Fingerprints(self.history, self.results, hashes, bits)
+        return Fingerprints(self.history, self.results, self.id, hashes, bits)
 
-    def recognise(self, table: Table) -> Literal["taught", "unsure", "new"]:
+    def recognise(self, frame: pd.DataFrame) -> Literal["taught", "unsure", "new"]:
         """Whether the table holds training rows, allowing for rows that are alike by chance."""
         from scipy.special import bdtrc
 
-        columns = set(table.frame.columns)
+        columns = set(frame.columns)
+        table = Table(frame, self.id if self.id in columns else None)
         if not columns.issuperset(self.history):
             return "unsure"
         seen = hash_rows(table, self.history, columns.intersection(self.results))
+        seen >>= np.uint64(64 - self.bits)
+        if np.array_equal(seen[0], self.hashes[0]):
+            return "taught"
+        comparable = [True, table.id is not None, columns.issuperset(self.results)]
         matches, chances = [], []
-        for held, new in zip(self.hashes, seen >> np.uint64(64 - self.bits), strict=True):
+        for held, new in zip(self.hashes[comparable], seen[comparable], strict=True):
             counts = np.unique(held, return_counts=True)[1]
             # Good-Turing: a new row repeats a training row as often as those repeat each other.
             repeats = 1 - (counts == 1).sum() / len(held)
@@ -81,5 +87,5 @@ class Fingerprints(Plain):
                 return "taught"
         if self.bits < 64:
             return "unsure" if min(chances) > 0.2 else "new"
-        telling = matches if columns.issuperset(self.results) else matches[:2]
-        return "unsure" if min(telling) else "new"
+        # A match that chance could explain is still a match, unless a finer hash rules it out.
+        return "unsure" if min(matches) else "new"

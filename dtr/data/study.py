@@ -87,7 +87,7 @@ class Study:
         history = tuple(column.name for column in built.columns if column.name not in rewards)
         ends = [outcome.time] if isinstance(outcome, Survival) else [outcome] if outcome else []
         results = (*rewards, *ends)
-        self.fingerprints = Fingerprints(history, results, hash_rows(table, history, results))
+        self.fingerprints = Fingerprints(history, results, id, hash_rows(table, history, results))
         self._overlap_faults = list(
             filter(None, map(_overlap_fault, self.decisions, built.schemas))
         )
@@ -107,7 +107,9 @@ class Study:
         keys = ("frame", "stages", "outcome", "better", "id", "sampling_weights", "cluster")
         arguments = {key: getattr(self, key) for key in (*keys, "categorical")}
         study = type(self)(**arguments | changes)
-        study.schema = attrs.evolve(study.schema, visits=self.schema.visits)
+        study.schema = attrs.evolve(
+            study.schema, visits=self.schema.visits, missing=self.schema.missing
+        )
         return study
 
     def __len__(self) -> int:

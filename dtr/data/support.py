@@ -4,6 +4,7 @@ The search reads treatments and histories but no outcome, so one search serves e
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -43,30 +44,34 @@ class Exclusion(Plain):
 
 
 def find_exclusions(
-    features: Features, received: Ints, open: Bools, randomised: bool
+    features: Features, received: Ints, open: Bools, known: Floats | None
 ) -> tuple[Exclusion, ...]:
     rows = np.arange(len(features))
     if len(rows) > _SAMPLE:
         rows = np.sort(np.random.default_rng(0).choice(len(rows), _SAMPLE, replace=False))
-    search = _Search(features.take(rows), rarity(open.shape[1]))
+    search = _Search(features.take(rows), rarity(open.shape[1]), known is not None)
     found = []
     for option in range(open.shape[1]):
         got, pool = received == option, open[:, option]
         if got.sum() < FEWEST_RECEIVERS:
             groups = [(Group(), True)] if pool.any() else []
         else:
-            groups = list(search.groups(got[rows], pool[rows], randomised))
+            groups = list(search.groups(got[rows], pool[rows]))
         for group, sharp in groups:
             inside = group.holds(features) & pool
-            found.append(Exclusion(option, group, int(inside.sum()), int(got[inside].sum()), sharp))
+            receivers = int(got[inside].sum())
+            sharp |= known is not None and bool(known[inside, option].sum() > 5 + 5 * receivers)
+            found.append(Exclusion(option, group, int(inside.sum()), receivers, sharp))
     return tuple(found)
 
 
 class _Search:
     """Candidate groups: one or two discrete values, a tail of a number or of a linear index."""
 
-    def __init__(self, features: Features, rare: float) -> None:
-        self.features, self.rare = features, rare
+    def __init__(self, features: Features, rare: float, randomised: bool) -> None:
+        self.features, self.rare, self.randomised = features, rare, randomised
+        # Where doctors chose, rates vary anyway: it takes 30 patients to show one under a tenth.
+        self.fewest = 1 if randomised else 30
         self.levels: list[Among] = []
         self.sorted: list[tuple[int, Ints]] = []
         for j, column in enumerate(features.columns):
@@ -86,9 +91,9 @@ class _Search:
         tests = min(len(holds), _PAIRED_LEVELS) ** 2 / 2 + len(holds) + 8 * len(self.sorted) + 8
         self.needed = _EVIDENCE + np.log(tests)
 
-    def groups(self, got: Bools, pool: Bools, randomised: bool) -> Iterator[tuple[Group, bool]]:
+    def groups(self, got: Bools, pool: Bools) -> Iterator[tuple[Group, bool]]:
         """Peel off the clearest group until none is beyond chance."""
-        index_tried = randomised
+        index_tried = self.randomised
         while 0 < got[pool].sum() < pool.sum():
             found = [self._cell(got, pool)]
             for j, order in self.sorted:
@@ -106,10 +111,9 @@ class _Search:
     def _evidence(self, size: Floats, count: Floats, n: int, total: int) -> Floats:
         """The log likelihood ratio for a lower rate inside a group, where that rate is rare."""
         evidence = np.zeros(size.shape)
-        rare = (count <= min(self.rare, total / n / 10) * size) & (size > 0) & (size < n)
+        rare = (count <= min(self.rare, total / n / 10) * size) & (size >= self.fewest) & (size < n)
         size, count = size[rare].astype(float), count[rare].astype(float)
-        inside, outside = _fit(count, size), _fit(total - count, n - size)
-        evidence[rare] = inside + outside - _fit(np.array(total), np.array(n))
+        evidence[rare] = _contrast(count, size, total - count, n - size)
         return evidence
 
     def _cell(self, got: Bools, pool: Bools) -> tuple[float, Group, bool]:
@@ -133,15 +137,17 @@ class _Search:
         """The clearest lower and upper tail; `values` are sorted."""
         n, total = len(values), int(got.sum())
         for above, step in ((False, 1), (True, -1)) if n > 1 else ():
-            cells, counts = values[::step], np.cumsum(got[::step], dtype=np.float64)
+            cells, ordered = values[::step], got[::step]
+            counts = np.cumsum(ordered, dtype=np.float64)
             sizes = np.arange(1.0, n) * (cells[1:] != cells[:-1])
             evidence = self._evidence(sizes, counts[:-1], n, total)
             if evidence.max() >= self.needed:
                 last = int(evidence.argmax())
                 threshold = shortest_between(*sorted(cells[last : last + 2].tolist()))
                 # At a cliff, the option is common straight past the edge.
-                span = min(last + 1, n - last - 1, 60)
-                sharp = counts[last + span] - counts[last] >= max(8, span * total / n / 2)
+                span = min(last + 1, n - last - 1, 100)
+                inner, outer = ordered[last + 1 - span : last + 1], ordered[last + 1 :][:span]
+                sharp = _contrast(inner.sum(), span, outer.sum(), span) > 10
                 group = Group((Beyond(measure, threshold, above),))
                 yield float(evidence[last]), group, bool(sharp)
 
@@ -172,7 +178,12 @@ class _Search:
             yield evidence, group, False
 
 
-def _fit(count: Floats, size: Floats) -> Floats:
-    """The maximised binomial log likelihood."""
-    rate = np.clip(count / size, 1e-300, 1 - 1e-16)
-    return count * np.log(rate) + (size - count) * np.log1p(-rate)
+def _contrast(count: Any, size: Any, other_count: Any, other_size: Any) -> Any:
+    """The log likelihood ratio of two binomial rates against one."""
+
+    def fit(count: Any, size: Any) -> Any:
+        rate = np.clip(count / size, 1e-300, 1 - 1e-16)
+        return count * np.log(rate) + (size - count) * np.log1p(-rate)
+
+    pooled = fit(count + other_count, size + other_size)
+    return fit(count, size) + fit(other_count, other_size) - pooled

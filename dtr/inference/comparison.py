@@ -170,10 +170,15 @@ def compare(
     )
 
 
+def quick_methods() -> list[str]:
+    """The methods that are compared when none is named."""
+    parts = (registry().lookup("method", name) for name in registry().names("method"))
+    return [part.name for part in parts if getattr(part, "quick", False)]
+
+
 def _named(methods: Any) -> dict[str, Any]:
     if methods is None:
-        parts = (registry().lookup("method", name) for name in registry().names("method"))
-        methods = [part.name for part in parts if getattr(part, "quick", False)]
+        methods = quick_methods()
     if isinstance(methods, str | Method | Policy):
         methods = [methods]
     pairs = methods.items() if isinstance(methods, Mapping) else ((_label(m), m) for m in methods)

@@ -7,7 +7,6 @@ import attrs
 import numpy as np
 
 from dtr.data.study import Study
-from dtr.data.table import Table
 from dtr.errors import OverlapError, SettingError
 from dtr.inference.estimate import Estimate, Influence
 from dtr.inference.validation import Candidate, Scored, Validation, decisions_of, narrowed, validate
@@ -97,7 +96,7 @@ class Plan:
         self.evaluator.replace(**(settings or {}))
         if not isinstance(policy, LearntPolicy):
             return policy
-        rows = policy.fingerprints.recognise(Table(self.study.frame, self.study.id))
+        rows = policy.fingerprints.recognise(self.study.frame)
         if scheme == "held-out" and rows == "taught":
             raise SettingError(
                 "This study is not held out: it holds patients who taught the policy. Remove them, "

@@ -30,6 +30,6 @@ def evidence_penalties(
             penalty,
             np.clip(np.where(freedom > 1e-12, wanted, np.inf), 1e-3, IRRELEVANT * n),
         )
-        if np.allclose(1 / (n + penalty), 1 / (n + previous), rtol=0, atol=1e-3 / n):
+        if np.abs(n / (n + penalty) - n / (n + previous)).max(initial=0) < 1e-3:
             break
     return penalty[groups], slopes

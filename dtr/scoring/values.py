@@ -167,14 +167,14 @@ class Targeted(NuisanceEvaluator):
         study, nuisance = scorer.study, scorer.nuisance
         total, correction = study.rewards.sum(axis=0) + study.final, np.zeros(len(study))
         low = float(np.nanmin(total))
-        span = float(np.nanmax(total)) - low or 1.0
+        span = float(np.nanmax(total)) - low
 
         def step(k: int, value: Floats, target: Floats) -> tuple[Floats, Floats]:
             rows = study.decisions[k].rows
             floor = low - study.rewards[:k, rows].sum(axis=0)
-            fitted = (pick(nuisance.outcomes(k, target), decisions[k]) - floor) / span
+            fitted = (pick(nuisance.outcomes(k, target), decisions[k]) - floor) / (span or 1)
             mass = (study.weights * weights[k] * scorer.scored)[rows]
-            targeted = floor + span * _fluctuated(fitted, (value - floor) / span, mass)
+            targeted = floor + span * _fluctuated(fitted, (value - floor) / (span or 1), mass)
             correction[rows] += mass * (value - targeted)
             return targeted, targeted
 

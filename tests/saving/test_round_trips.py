@@ -18,7 +18,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import dtr
-from dtr.data.table import Table
 from dtr.extend import ConstantRule, Encoder, Plain, plain
 from dtr.saving.classes import find_class, saved_name
 
@@ -103,7 +102,7 @@ def test_a_loaded_policy_knows_its_training_rows_from_coarse_hashes(study, polic
     dtr.save(policy, path)
     prints = dtr.load(path).fingerprints
     assert prints.bits <= 15 and prints.hashes.max() < 2**15
-    assert prints.recognise(Table(study.frame, "patient")) == "taught"
+    assert prints.recognise(study.frame) == "taught"
 
 
 def test_labels_keep_their_types(path):
