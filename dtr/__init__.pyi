@@ -44,6 +44,8 @@ from .learning.entry import learn as learn
 from .learning.entry import method as method
 from .learning.entry import rule as rule
 from .plugging.registry import register as register
+from .report import plot as plot
+from .report.analysis import write_report as write_report
 from .report.formats import export as export
 from .saving.policies import load as load
 from .saving.policies import save as save

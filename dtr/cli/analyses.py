@@ -103,8 +103,8 @@ def coefficients(
     running: Running,
     output: Output,
     method: Methods = None,
-    treatment_free: Annotated[
-        bool, Option("--treatment-free", help="Also give the terms that enter no contrast.")
+    all_terms: Annotated[
+        bool, Option("--all-terms", help="Also give the terms that enter no contrast.")
     ] = False,
 ) -> None:
     """Give a linear method's coefficients with intervals.
@@ -116,9 +116,7 @@ def coefficients(
 
     asked, settings = interval_request(study, method, running, output.out)
     with running.pool():
-        result = dtr.coefficients(
-            asked.study, asked.subject, treatment_free=treatment_free, **settings
-        )
+        result = dtr.coefficients(asked.study, asked.subject, all_terms=all_terms, **settings)
     show(result, output)
 
 
@@ -145,7 +143,7 @@ def gains(
     asked, settings = interval_request(study, method, running, output.out)
     schema = asked.study.schema
     table = dtr.read_patients(patients, schema, **dict(pairs(read, "--read")))
-    names = table.original[schema.id] if schema.id in table.original else table.frame.index
+    names = table.original.get(schema.id, table.frame.index)
     frame = table.frame.set_axis(names).rename_axis(names.name or "row")
     with running.pool():
         result = dtr.gains(asked.study, asked.subject, frame, stage, versus=versus, **settings)

@@ -110,7 +110,7 @@ def quick_methods() -> list[str]:
 def named_methods(texts: Iterable[str], known: Mapping[str, Method]) -> dict[str, Method]:
     """Methods by label, from NAME or LABEL=NAME, where a name may be a label in `known`."""
     methods: dict[str, Method] = {}
-    for text in (one for text in texts for one in ([text] if text in known else text.split(","))):
+    for text in (one for t in texts for one in ([t] if t in known else t.split(","))):
         label, _, name = ("", "", text) if text in known else text.strip().rpartition("=")
         if (label := label or name) in methods:
             raise SettingError(f"{label!r} is given twice. Label each, as --method other={name}.")

@@ -8,6 +8,8 @@ import attrs
 
 from dtr.interfaces.settings import Part, PerStage
 
+GLUE = "\ue000"
+_TERM = re.compile(r"(?<= )[-+] \d[^ ×]*(×\([^()]{1,44}\))?|\(or blank\)")
 _EVALUATORS = {
     "dr": "doubly robust",
     "ipw": "inverse probability weighting",
@@ -21,6 +23,17 @@ _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def visible(text: object) -> str:
     r"""Text with its control characters spelt out, as `\x1b`, so that none can act."""
     return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def glued(text: str) -> str:
+    """With `GLUE` for the spaces that a line must not break at, as between a sign and its term."""
+    return _TERM.sub(lambda term: term[0].replace(" ", GLUE), text)
+
+
+def mean_of(outcome: str) -> str:
+    """A survival outcome is a mean already."""
+    averaged = outcome.startswith(("restricted mean of ", "survival probability of "))
+    return outcome.replace(outcome[0], outcome[0].upper(), 1) if averaged else f"Mean {outcome}"
 
 
 def counted(number: float, noun: str) -> str:

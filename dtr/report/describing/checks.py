@@ -37,15 +37,15 @@ _TABLES = {
 }
 
 
-def check(result: Check) -> Document:
-    tables = [_table(title, frame) for title, frame in result.tables.items()]
+def check(result: Check, policy: str = "the policy") -> Document:
+    tables = [_table(title, frame, policy) for title, frame in result.tables.items()]
     warnings = listed("Warnings", result.warnings, "warning")
     blocks = [*(warnings or [Paragraph("These checks raise no warning.", "strong")]), *tables]
     frames = dict(zip((table.name for table in tables), result.tables.values(), strict=True))
     return Document("Checks of the study", blocks, frames, result.notes, warnings=result.warnings)
 
 
-def _table(title: str, frame: pd.DataFrame) -> Table:
+def _table(title: str, frame: pd.DataFrame, policy: str) -> Table:
     name, footnote = _TABLES.get(title, (title, ""))
     shown = frame.copy()
     if title == diagnostics.FLOW:
@@ -57,6 +57,8 @@ def _table(title: str, frame: pd.DataFrame) -> Table:
             footnote += f" Shown: each stage's {_MOST_COVARIATES} least balanced covariates."
     for column in shown.columns.intersection(["unweighted", "weighted", "explained"]):
         shown[column] = [number(cell, 2) for cell in shown[column]]
+    if title == diagnostics.FOLLOWERS:
+        title = f"{title} of {policy}"
     if "p" in shown:
         shown["p"] = ["<0.001" if p < 0.001 else number(p, 3) for p in shown["p"]]
     keys = [

@@ -9,7 +9,15 @@ from dtr.interfaces.method import LearntPolicy
 from dtr.report.blocks import Block, Document, Heading, Paragraph, Table, listed
 from dtr.report.describing import policies
 from dtr.report.numbers import differences, estimate_columns, tabulate
-from dtr.report.words import attributed, counted, direction, evaluator_name, favours, joined
+from dtr.report.words import (
+    attributed,
+    counted,
+    direction,
+    evaluator_name,
+    favours,
+    joined,
+    mean_of,
+)
 
 BASELINES = {"vs_observed": OBSERVED, "vs_fixed": BEST_FIXED}
 LEARNT_FROM_ALL = "Each method's rules are learnt from all the patients."
@@ -79,7 +87,7 @@ def _values(result: Comparison, frame: pd.DataFrame) -> Table:
     ]
     if any(remarks):
         shown["Remark"] = remarks
-    return tabulate("values", f"Mean {result.outcome} if everyone followed each policy", shown)
+    return tabulate("values", f"{mean_of(result.outcome)} if everyone followed each policy", shown)
 
 
 def _differences(result: Comparison, frame: pd.DataFrame) -> Iterator[Table]:

@@ -52,7 +52,7 @@ def explained(name: str) -> Document:
 
 
 def reference(plugins: tuple[str, ...] | None = None) -> Document:
-    """Every part's settings. One that several parts share is explained only where it comes first."""
+    """Every part's settings. One that parts share is explained only where it comes first."""
     entries = [e for e in _entries() if plugins is None or e.plugin in plugins] + _UNREGISTERED
     blocks: list[Block] = []
     frames, kinds = [], set()

@@ -24,6 +24,7 @@ def policy(result: LearntPolicy) -> Document:
         Heading("Rules"),
         *outlines(result),
         recommended({"Patients": table}),
+        *filter(None, (shares(result, k) for k in range(len(result.rules)))),
     ]
     facts = {"method": result.method.name, "rules": rule_facts(result)}
     title = f"Policy learnt by {result.method.name}"
@@ -33,6 +34,21 @@ def policy(result: LearntPolicy) -> Document:
 def outlines(result: LearntPolicy) -> list[Outline]:
     stages = enumerate(map(result.outline, result.schema.names), 1)
     return [Outline(f"Stage {k}: {outline.text}", outline.children) for k, outline in stages]
+
+
+def shares(result: LearntPolicy, k: int) -> Outline | None:
+    """The patients sent to each node of stage k's hierarchy, if it has one."""
+    stage = result.schema.stages[k]
+    if (tree := stage.hierarchy) is None:
+        return None
+    sent = tree.membership(stage.treatment.labels) @ result.counts[k]
+
+    def under(node: int) -> Outline:
+        count = " ".join(share(sent[node], sent[0]).split())
+        name = tree.names[node] if node else stage.name
+        return Outline(f"{name}: {count}", tuple(map(under, tree.children[node])))
+
+    return under(0)
 
 
 def rule_facts(result: LearntPolicy) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from dtr.inference.estimate import Estimate
 from dtr.inference.subgroups import Subgroups
 from dtr.report.blocks import Block, Document, Paragraph
 from dtr.report.numbers import decimals, differences, estimate_columns, number, tabulate
-from dtr.report.words import counted, direction, sentence, settings_text
+from dtr.report.words import counted, direction, mean_of, sentence, settings_text
 from dtr.simulation.result import Simulation
 
 _MOST_PAIRS = 28
@@ -45,7 +45,7 @@ def regimes(result: EmbeddedRegimes) -> Document:
     blocks: list[Block] = [
         Paragraph(f"Outcome: {direction(result.outcome, result.better)}."),
         tabulate("regimes", "The fixed regimes that the design allows", key, best),
-        tabulate("regimes", f"Mean {result.outcome} if everyone followed each", values, joint),
+        tabulate("regimes", f"{mean_of(result.outcome)} if everyone followed each", values, joint),
     ]
     if len(pairs) > _MOST_PAIRS:
         blocks.append(

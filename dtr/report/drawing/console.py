@@ -1,7 +1,6 @@
 """Documents in a terminal. Text reaches rich only as `Text`, so brackets are never markup."""
 
 import io
-import re
 from collections.abc import Iterator
 
 import attrs
@@ -14,12 +13,11 @@ from rich.tree import Tree
 
 from dtr.interfaces.rule import Outline
 from dtr.report.blocks import Block, Bullets, Document, Heading, Paragraph, Table
-from dtr.report.words import visible
+from dtr.report.words import GLUE, glued, visible
 
 _STYLES = {"plain": "", "quiet": "dim", "strong": "bold", "warning": "yellow"}
 _HEADINGS = ("bold underline", "bold cyan", "bold")
 _GAP, _NARROWEST = 2, 18
-_TERM = re.compile(r"(?<= )[-+] \d[^ ×]*(×\([^()]{1,44}\))?")
 # Only a rule under the header, in a character that every console has.
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
@@ -89,9 +87,10 @@ class _Formula:
     text: str
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        glued = _TERM.sub(lambda term: term[0].replace(" ", "\ue000"), visible(self.text))
-        for line in Text(glued).wrap(console, options.max_width, overflow="fold"):
-            yield Text(line.plain.rstrip().replace("\ue000", " "))
+        for line in Text(glued(visible(self.text))).wrap(
+            console, options.max_width, overflow="fold"
+        ):
+            yield Text(line.plain.rstrip().replace(GLUE, " "))
 
 
 @attrs.frozen
