@@ -91,10 +91,13 @@ class Search:
         )
         return (np.argwhere(tabled), table[tabled]), (np.argwhere(swept), sweep[swept])
 
-    def _best(self, depth: int) -> _Best:
-        """The value and the root of the best tree, to `EXACT_DEPTH`."""
+    def _best(self, depth: int, bounding: bool = False) -> _Best:
+        """The value and the root of the best tree, to `EXACT_DEPTH`.
+
+        Its `relaxed` value costs a second sweep, and is right only if `bounding`.
+        """
         if depth == EXACT_DEPTH:
-            return self._branch_and_bound(self._best(2))
+            return self._branch_and_bound(self._best(2, bounding=True))
         total = self.tallies.sum(axis=1)
         limits = self.plans, self.min_leaf
         leaf = leaf_values(total, total[None], *limits)[:, 0, 1]
@@ -113,7 +116,9 @@ class Search:
         if len(swept[0]):
             order = np.argsort(codes, axis=1).astype(np.uint32)
             for pairs in _batches(*swept):
-                sweep_children(codes, order, starts, tallies, *limits, pairs, sides)
+                for kind in range(0 if bounding else len(sides) - 1, len(sides)):
+                    limits = self.plans, self.min_leaf * kind
+                    sweep_children(codes, order, starts, tallies, *limits, pairs, sides[kind])
         return _improved(best, sides)
 
     def _branch_and_bound(self, best: _Best) -> _Best:
@@ -157,7 +162,7 @@ class Search:
             # The smaller side is cheaper, and may spare the larger one.
             for side in (0, 1) if 2 * on_right[split] > n else (1, 0):
                 rows = ~left if side else left
-                subtree = self._among(rows)._best(2)
+                subtree = self._among(rows)._best(2, bounding=True)
                 tighten(rows, subtree.relaxed)
                 values[side] = subtree.value
                 if values.sum() <= best.value + TOLERANCE:

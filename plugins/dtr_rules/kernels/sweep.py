@@ -15,43 +15,37 @@ _SUM, _HIGH, _LOW = range(3)
 
 
 @njit(cache=True, inline="always", fastmath={"nnan", "nsz"})
-def _insert(tree: Floats, leaf: int, amount: float) -> None:
+def _merge(tree: Floats, parent: np.uint64) -> None:
     # Unsigned indices spare the check for negative ones.
-    node, one = np.uint64(leaf), np.uint64(1)
-    tree[node, _SUM] = tree[node, _HIGH] = tree[node, _LOW] = tree[node, _SUM] + amount
-    while node > one:
-        left, right = node & ~one, node | one
-        node >>= one
-        before = tree[left, _SUM]
-        total = before + tree[right, _SUM]
-        high = max(tree[left, _HIGH], before + tree[right, _HIGH])
-        low = min(tree[left, _LOW], before + tree[right, _LOW])
-        tree[node, _SUM], tree[node, _HIGH], tree[node, _LOW] = total, high, low
+    left = parent + parent
+    right = left + np.uint64(1)
+    before = tree[left, _SUM]
+    total = before + tree[right, _SUM]
+    high = max(tree[left, _HIGH], before + tree[right, _HIGH])
+    low = min(tree[left, _LOW], before + tree[right, _LOW])
+    tree[parent, _SUM], tree[parent, _HIGH], tree[parent, _LOW] = total, high, low
 
 
 @njit(cache=True)
-def _best_prefix(tree: Floats, width: int, start: int, stop: int, sign: float) -> float:
-    """The largest `sign` x prefix sum that ends on a code from `start` up to before `stop`."""
+def _widen(tree: Floats, extreme: int, allowed: Ints, start: int, stop: int) -> None:
+    """Let `extreme` count the prefixes that end on codes from `start` up to before `stop`.
+
+    `allowed` holds the range that it counts so far, which the new one contains.
+    """
     if start >= stop:
-        return -np.inf
-    extreme = _HIGH if sign > 0 else _LOW
-    low, high = start + width, stop + width
-    before, node = 0.0, low
-    while node > 1:
-        before += sign * tree[node - 1, _SUM] * (node & 1)
-        node >>= 1
-    head = tail = -np.inf
-    while low < high:
-        if low & 1:
-            head = max(head, before + sign * tree[low, extreme])
-            before += sign * tree[low, _SUM]
-            low += 1
-        if high & 1:
-            high -= 1
-            tail = max(sign * tree[high, extreme], sign * tree[high, _SUM] + tail)
-        low >>= 1
-        high >>= 1
-    return max(head, before + tail)
+        return
+    if allowed[0] >= allowed[1]:
+        allowed[0] = allowed[1] = start
+    width = len(tree) // 2
+    for low, high in ((start, allowed[0]), (allowed[1], stop)):
+        first, last = width + low, width + high - 1
+        for node in range(first, last + 1):
+            tree[node, extreme] = tree[node, _SUM]
+        while low < high and first > 1:
+            first, last = first // 2, last // 2
+            for node in range(first, last + 1):
+                _merge(tree, np.uint64(node))
+    allowed[0], allowed[1] = start, stop
 
 
 @njit(cache=True, fastmath={"nnan", "nsz"})
@@ -62,17 +56,24 @@ def _sweep(
     tallies: Floats,
     a: int,
     b: int,
-    plans: int,
     min_leaf: int,
     side: int,
     best: Floats,
 ) -> None:
-    """One side of one root, one child ordering and plans a and b. Rows come in the root's order."""
-    n, width = len(child), 1
+    """One side of one root, one child ordering and plans a and b. Rows come in the root's order.
+
+    With a `min_leaf` of 0 the leaves have no limits. Otherwise the cuts that meet them form a
+    range that only widens as rows enter, and the tree's extremes ignore the cuts outside it.
+    """
+    n, width, plans = len(child), 1, len(tallies) // 2
     while width < size:
         width *= 2
     tree = np.zeros((2 * width, 3))
-    counts = np.zeros(size, np.int64)
+    if min_leaf:
+        for node in range(2 * width):
+            tree[node, _HIGH], tree[node, _LOW] = -np.inf, np.inf
+    allowed = np.zeros((3, 2), np.intp)
+    counts = np.zeros(size, np.uint32)
     total_a = total_b = 0.0
     # A cut leaves `min_leaf` rows on each side if it is at least `low` and below `high`.
     low, high, below, above = size, -1, 0, 0
@@ -80,11 +81,17 @@ def _sweep(
     last_a = last_b = -1
     for step in range(n - 1):
         row = n - 1 - step if side else step
-        code = int(child[row])
+        code, contrast = child[row], tallies[a, row] - tallies[b, row]
         total_a += tallies[a, row]
         total_b += tallies[b, row]
-        _insert(tree, width + code, tallies[a, row] - tallies[b, row])
-        if len(best) > 1:
+        # An extreme that is not allowed is infinite, and stays so.
+        at = np.uint64(width + code)
+        for field in range(3):
+            tree[at, field] += contrast
+        while at > np.uint64(1):
+            at >>= np.uint64(1)
+            _merge(tree, at)
+        if min_leaf and not max(low, first_a, first_b) <= code <= min(high, last_a, last_b):
             counts[code] += 1
             below += code < low
             above += code > high
@@ -94,23 +101,16 @@ def _sweep(
             while above >= min_leaf:
                 high += 1
                 above -= counts[high]
-            follows_a, follows_b = tallies[plans + a, row] > 0, tallies[plans + b, row] > 0
-            first_a = min(first_a, code if follows_a else size)
-            first_b = min(first_b, code if follows_b else size)
-            last_a = max(last_a, code if follows_a else -1)
-            last_b = max(last_b, code if follows_b else -1)
+            if tallies[plans + a, row] > 0:
+                first_a, last_a = min(first_a, code), max(last_a, code)
+            if tallies[plans + b, row] > 0:
+                first_b, last_b = min(first_b, code), max(last_b, code)
+            _widen(tree, _HIGH, allowed[_HIGH], max(low, first_a), min(high, last_b))
+            _widen(tree, _LOW, allowed[_LOW], max(low, first_b), min(high, last_a))
         split = splits[row - side]
-        if split == splits[row - side + 1]:
-            continue
-        a_first, b_first = total_b + tree[1, _HIGH], total_a - tree[1, _LOW]
-        best[0, split, side] = max(best[0, split, side], a_first, b_first)
-        if len(best) > 1:
-            if a_first > best[1, split, side]:
-                prefix = _best_prefix(tree, width, max(low, first_a), min(high, last_b), 1.0)
-                best[1, split, side] = max(best[1, split, side], total_b + prefix)
-            if b_first > best[1, split, side]:
-                prefix = _best_prefix(tree, width, max(low, first_b), min(high, last_a), -1.0)
-                best[1, split, side] = max(best[1, split, side], total_a + prefix)
+        if split != splits[row - side + 1]:
+            a_first, b_first = total_b + tree[1, _HIGH], total_a - tree[1, _LOW]
+            best[split, side] = max(best[split, side], a_first, b_first)
 
 
 @njit(cache=True)
@@ -124,7 +124,7 @@ def sweep_children(
     pairs: Ints,
     best: Floats,
 ) -> None:
-    """As `table_children`, for (root, child) `pairs` sorted by root."""
+    """As `table_children`, for one kind of `best` and (root, child) `pairs` sorted by root."""
     n = codes.shape[1]
     splits, child = np.empty(n, np.intp), np.empty(n, np.intp)
     ordered = np.empty(tallies.shape)
@@ -141,4 +141,4 @@ def sweep_children(
         for side in range(2):
             for a in range(plans):
                 for b in range(a):
-                    _sweep(splits, child, size, ordered, a, b, plans, min_leaf, side, best)
+                    _sweep(splits, child, size, ordered, a, b, min_leaf, side, best)
