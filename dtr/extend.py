@@ -21,10 +21,11 @@ from dtr.interfaces.problem import DecisionProblem
 from dtr.interfaces.rule import Outline, Rule, RuleLearner, first_open
 from dtr.interfaces.scenario import Scenario
 from dtr.interfaces.settings import Part, configuration, setting
-from dtr.learning.backward import Stagewise, learn_backward
+from dtr.learning.backward import StageTask, Stagewise, learn_backward, learn_stages
 from dtr.learning.learners import advantages, as_rule_learner
 from dtr.learning.rules import Constant, ConstantRule, GreedyRule, LinearRule
 from dtr.learning.tuning import TunedRuleLearner, simplest_adequate, validated_values
+from dtr.margins.kernels import bumps
 from dtr.nuisance.auto_outcome import stage_codes
 from dtr.nuisance.cross_fitting import Nuisance, completers
 from dtr.nuisance.formula import OutcomeFormula, checked_formula

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
+from attrs import frozen
 
 from dtr.data.labels import find_label
+from dtr.data.stage_data import StageData
 from dtr.data.study import Study
 from dtr.errors import SettingError, suggest
 from dtr.interfaces.method import LearntPolicy, Method
@@ -47,8 +49,53 @@ class Stagewise(Method, NuisanceSettings):
 S = TypeVar("S", bound=Stagewise)
 
 
+@frozen(eq=False)
+class StageTask:
+    """One step of the loop. `value` is what each patient of stage k earns from there on."""
+
+    nuisance: Nuisance
+    k: int
+    value: Floats
+    folds: Ints
+
+    @property
+    def data(self) -> StageData:
+        return self.nuisance.study.decisions[self.k]
+
+    def problem(self, stage: Stagewise, fitted: Floats | None = None) -> DecisionProblem:
+        """The scores, net of costs. `fitted` stands in for the outcome model's predictions."""
+        data, value, propensities = self.data, self.value, self.nuisance.propensities(self.k)
+        if not stage.contrast.uses_outcome_model:
+            fitted = np.full(data.open.shape, np.average(value, weights=data.weights))
+        elif fitted is None:
+            fitted = self.nuisance.outcomes(self.k, value)
+        scores = stage.contrast.scores(data, value, propensities, fitted)
+        costs = per_option(stage.costs, data.treatment, 0.0)
+        return DecisionProblem(
+            data.rule_features,
+            scores - costs,
+            data.supported,
+            data.weights,
+            data.received,
+            propensities,
+            value - costs[data.received],
+            fitted - costs,
+            self.folds,
+            data.treatment,
+            data.hierarchy,
+            stage.seed,
+        )
+
+
 def learn_backward(method: S, study: Study, learner: Callable[[S], RuleLearner]) -> LearntPolicy:
     """Fit a rule to each stage, last first. `learner` gets the method as set for that stage."""
+    return learn_stages(method, study, lambda stage, task: (task.problem(stage), learner(stage)))
+
+
+def learn_stages(
+    method: S, study: Study, pose: Callable[[S, StageTask], tuple[DecisionProblem, RuleLearner]]
+) -> LearntPolicy:
+    """`learn_backward` for a method whose rule learner shares work with its outcome model."""
     study.require_overlap()
     folds = study.folds(method.folds if method.folds > 1 else 5, method.seed)
     nuisance = Nuisance(study, method, method.seed, folds if method.folds > 1 else None)
@@ -59,14 +106,15 @@ def learn_backward(method: S, study: Study, learner: Callable[[S], RuleLearner])
     def step(k: int, value: Floats, _: Floats) -> tuple[Floats, Floats]:
         data = study.decisions[k]
         stage = method.at_stage(data.name)
-        problem = problems[k] = _problem(nuisance, stage, k, value, folds)
+        problem, learner = pose(stage, StageTask(nuisance, k, value, folds[data.rows]))
+        problems[k] = problem
         caps = per_option(stage.caps, data.treatment, 1.0)
         if (caps < 1).any():
-            rules[k], chosen = fit_within_caps(learner(stage), problem, caps)
+            rules[k], chosen = fit_within_caps(learner, problem, caps)
         elif k:
-            rules[k], chosen = learner(stage).cross_fit(problem)
+            rules[k], chosen = learner.cross_fit(problem)
         else:
-            rules[k] = learner(stage).fit(problem)
+            rules[k] = learner.fit(problem)
         if k:
             value = _carried(study, stage, k, problem, chosen)
         return value, value
@@ -76,32 +124,6 @@ def learn_backward(method: S, study: Study, learner: Callable[[S], RuleLearner])
     notes = nuisance.notes()
     return LearntPolicy.of(
         method, study, [rules[k] for k in stages], notes, [problems[k] for k in stages]
-    )
-
-
-def _problem(
-    nuisance: Nuisance, stage: Stagewise, k: int, value: Floats, folds: Ints
-) -> DecisionProblem:
-    data, propensities = nuisance.study.decisions[k], nuisance.propensities(k)
-    if stage.contrast.uses_outcome_model:
-        fitted = nuisance.outcomes(k, value)
-    else:
-        fitted = np.full(data.open.shape, np.average(value, weights=data.weights))
-    scores = stage.contrast.scores(data, value, propensities, fitted)
-    costs = per_option(stage.costs, data.treatment, 0.0)
-    return DecisionProblem(
-        data.rule_features,
-        scores - costs,
-        data.supported,
-        data.weights,
-        data.received,
-        propensities,
-        value - costs[data.received],
-        fitted - costs,
-        folds[data.rows],
-        data.treatment,
-        data.hierarchy,
-        stage.seed,
     )
 
 
