@@ -1,17 +1,19 @@
 """Plain data: what a saved policy may be made of."""
 
-from typing import TypeVar, dataclass_transform
+from functools import partial
+from typing import TYPE_CHECKING
 
 import attrs
 
-T = TypeVar("T")
+__all__ = ["Plain", "plain"]
 
 
 class Plain:
     """Marks a frozen class whose fields are numbers, text, tuples, arrays or other plain data."""
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(attrs.field,))
-def plain(cls: type[T]) -> type[T]:
-    """Make a frozen attrs class that compares by identity, since its fields may be arrays."""
-    return attrs.frozen(cls, eq=False, slots=False)
+if TYPE_CHECKING:
+    from attrs import frozen as plain
+else:
+    # Compared by identity, since the fields may be arrays.
+    plain = partial(attrs.frozen, eq=False, slots=False)

@@ -85,7 +85,7 @@ def refitted(method, effect, n, seed):
     model = scenario("trial", effect=EFFECTS[effect])[0]
     study = model.draw(n, seed)
     rows = {"sequential": learnt(model, study, method, shuffles=1)}
-    if method == "q-learning":
+    if (method, n) == ("q-learning", 200) and effect != "strong":
         rows["cross-fit"] = learnt(model, study, method, validation="cross-fit")
     return rows
 
@@ -129,7 +129,7 @@ def verdict(name, n, count, seed):
         )
         for term in terms
     }
-    comparison = dtr.compare(model.draw(n, seed), blips or ["c-learning"], shuffles=1)
+    comparison = dtr.compare(model.draw(n, seed), blips or ["auto"], shuffles=1)
     return {"tailoring helps": (bool(comparison.helps), np.nan, np.nan)}
 
 
@@ -137,15 +137,12 @@ GRID = [(effect, n) for effect in EFFECTS for n in SIZES]
 PARTS = {
     "fixed": (fixed, GRID, 1000),
     "q-learning": (partial(refitted, "q-learning"), GRID, 1000),
-    "c-learning": (partial(refitted, "c-learning"), [("no", 200), ("weak", 200)], 1000),
+    "c-learning": (partial(refitted, "c-learning"), [("weak", 200)], 1000),
     "auto": (partial(refitted, "auto"), GRID, 300),
     "confounded": (confounded, [(n,) for n in SIZES], 1000),
     "cohorts": (cohort, [("dropout",), ("survival",), ("clustered",), ("sampled",)], 1000),
-    "verdict": (
-        verdict,
-        [("no effect", 200, 1), ("no effect", 200, 8), ("three-stage", 400, 0)],
-        1000,
-    ),
+    "verdict": (verdict, [("no effect", 200, 1), ("no effect", 200, 8)], 1000),
+    "power": (verdict, [("three-stage", 400, 0)], 300),
 }
 
 

@@ -118,7 +118,8 @@ class Assembly:
         table.refuse(
             eligible & untreated & finished & self.present,
             f"Treatment {name!r} is blank, though the outcome is recorded,",
-            'If these patients did not face this decision, say who did with `eligible`, as {"responded": 0}.',
+            "If these patients did not face this decision, say who did with `eligible`, as "
+            '{"responded": 0}.',
         )
         if self.timeline is None and (self.has_outcome or any(s.reward for s in self.stages[k:])):
             self._lose(k, self.present, self.present & unknown & ~finished, stage)
@@ -181,8 +182,8 @@ class Assembly:
                 known = known * allowed / (known * allowed).sum(axis=1, keepdims=True)
         if known is None:
             self.notes.append(
-                f"The probabilities of {schema.name} are estimated, so results assume no unmeasured "
-                "confounding."
+                f"The probabilities of {schema.name} are estimated, so results assume no "
+                "unmeasured confounding."
             )
         self.notes += [
             f"At {schema.name}, {line}."

@@ -12,7 +12,7 @@ from dtr.numerics.arrays import Bools, Floats
 from dtr.plain import Plain, plain
 
 
-@plain
+@plain(init=False)
 class Hierarchy(Plain):
     """Nested treatment names; the treatment column holds the leaves.
 

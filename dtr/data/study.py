@@ -79,7 +79,8 @@ class Study:
         if lost := int(np.isnan(self.final).sum()):
             self.notes += (
                 f"{lost:,} of {len(self):,} patients were lost or censored. Others are weighted to "
-                "stand for them, which assumes that loss depends only on what was recorded before it.",
+                "stand for them, which assumes that loss depends only on what was recorded "
+                "before it.",
             )
         if lost == len(self):
             raise DataError(f"No patient has a recorded {title}. Check the column.")
@@ -185,11 +186,11 @@ class Study:
         part.clusters = None if self.clusters is None else self.clusters[rows]
         hashes = self.fingerprints.hashes[:, rows]
         part.fingerprints = attrs.evolve(self.fingerprints, hashes=hashes)
-        part._rows = rows if self._rows is None else self._rows[rows]
+        part._rows = (np.arange(len(self)) if self._rows is None else self._rows)[rows]
         return part
 
     def require_overlap(self) -> None:
-        """Refuse a study in which, at some stage, the options went to different kinds of patient."""
+        """Refuse a study in which some stage's options went to different kinds of patient."""
         if self._overlap_faults:
             raise OverlapError(self._overlap_faults[0])
 
@@ -240,7 +241,7 @@ def _weights(table: Table, name: str | None) -> Floats:
         f"The sampling weight {name!r} is blank, zero or negative",
         "Give a positive weight, or remove the rows.",
     )
-    return weights / weights.mean()
+    return weights / float(weights.mean())
 
 
 def _clusters(table: Table, name: str | None) -> Ints | None:

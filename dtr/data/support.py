@@ -127,7 +127,8 @@ class _Search:
             return best
         common = np.sort(np.argsort(-everyone.sum(axis=1), kind="stable")[:_PAIRED_LEVELS])
         everyone, receivers = everyone[common], receivers[common]
-        paired = self._evidence(everyone @ everyone.T, receivers @ receivers.T, n, total)
+        sizes, counts = np.inner(everyone, everyone), np.inner(receivers, receivers)
+        paired = self._evidence(sizes, counts, n, total)
         a, b = common[list(np.unravel_index(paired.argmax(), paired.shape))]
         return float(paired.max()), Group((self.levels[a], self.levels[b])), True
 

@@ -131,9 +131,9 @@ def balance(data: StageData, propensities: Floats) -> Rows:
         averages: Floats = mass.T @ matrix / mass.sum(axis=0)[:, None]
         return averages
 
+    everyone = means(data.open.astype(np.float64))
     before, after = (
-        np.ptp(means(m) - means(data.open * 1.0), axis=0) / spread
-        for m in (got, got / propensities)
+        np.ptp(np.subtract(means(m), everyone), axis=0) / spread for m in (got, got / propensities)
     )
     for term, raw, weighted in zip(encoder.terms, before, after, strict=True):
         name = (

@@ -42,7 +42,7 @@ class Check(Displayed):
 def check(
     study: Study, policy: Policy | Method | str | None = None, *, seed: int = 0, **settings: Any
 ) -> Check:
-    """Diagnose a study and, if given, how well it supports a policy. `settings` choose the models."""
+    """Diagnose a study and, if given, its support for a policy. `settings` choose the models."""
     require_study(study)
     models = NuisanceSettings.configured(settings)
     nuisance = Nuisance(study, models, seed, study.folds(max(models.folds, 2), seed))
@@ -123,7 +123,7 @@ def _fit(nuisance: Nuisance) -> Rows:
             }
     for k, points in enumerate(study.checkpoints):
         for point in (point for point in points if point.duration is None):
-            stayed, name = point.stayed * 1.0, [*study.schema.names, "(end)"][k]
+            stayed, name = point.stayed.astype(np.float64), [*study.schema.names, "(end)"][k]
             fit = share(
                 stayed, nuisance.staying(k, point), np.asarray(stayed.mean()), point.data.weights
             )
@@ -147,18 +147,20 @@ def _warnings(study: Study, rows: Mapping[str, list[dict[str, Any]]]) -> Iterato
         if row["p"] < 0.01 / len(rows[PROBABILITIES]):
             yield (
                 f"At {row['stage']} the data contradict the declared probabilities: the test that "
-                f"{row['hypothesis']} gives p = {row['p']:.1g}. Correct them, or leave them to be estimated."
+                f"{row['hypothesis']} gives p = {row['p']:.1g}. Correct them, or leave them to "
+                "be estimated."
             )
     for schema in study.schema.stages:
         for exclusion in schema.exclusions:
             if exclusion.sharp and exclusion.group.conditions:
                 yield (
-                    f"At {schema.name}, patients for whom {exclusion.group.text(schema.columns)} practically "
-                    f"never received {schema.treatment.labels[exclusion.option]}. If that is by design, set `options_by`."
+                    f"At {schema.name}, patients for whom {exclusion.group.text(schema.columns)} "
+                    f"practically never received {schema.treatment.labels[exclusion.option]}. "
+                    "If that is by design, set `options_by`."
                 )
     for row in rows[OVERLAP]:
         if row["rare"]:
-            yield f"At {row['stage']}, {row['rare']:,} patients had hardly any chance of {row['option']}."
+            yield "At {stage}, {rare:,} patients had hardly any chance of {option}.".format(**row)
     for data in study.decisions:
         # Under randomisation, and in small studies, some imbalance is chance.
         limit = max(0.1, 3.5 * np.sqrt(2 * data.n_options / len(data)))
@@ -171,4 +173,7 @@ def _warnings(study: Study, rows: Mapping[str, list[dict[str, Any]]]) -> Iterato
             yield f"At {data.name}, weighting leaves these unbalanced: {', '.join(names)}."
     for row in rows[FIT]:
         if row["explained"] < -0.1:
-            yield f"At {row['stage']} the {row['model']} model predicts worse than a constant. Try a simpler one."
+            yield (
+                f"At {row['stage']} the {row['model']} model predicts worse than a constant. "
+                "Try a simpler one."
+            )

@@ -133,7 +133,8 @@ def joint_errors(products: Floats) -> Floats:
     """Draws × estimates from their joint normal law; the same draws every time."""
     values, vectors = np.linalg.eigh(products)
     root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
-    return np.random.default_rng(0).standard_normal((20_000, len(values))) @ root
+    errors: Floats = np.random.default_rng(0).standard_normal((20_000, len(values))) @ root
+    return errors
 
 
 def joint_level(errors: Floats, level: float = 0.95) -> float:
@@ -159,7 +160,7 @@ def simultaneous(
 
 
 def pool(estimates: Sequence[Estimate]) -> Estimate:
-    """Rubin's rules over multiply imputed data sets, with Barnard and Rubin's degrees of freedom."""
+    """Rubin's rules over imputed data sets, with Barnard and Rubin's degrees of freedom."""
     if len(estimates) < 2 or not all(isinstance(estimate, Estimate) for estimate in estimates):
         raise SettingError("Pooling needs an Estimate from each of at least two imputed data sets.")
     values, m = np.array([estimate.value for estimate in estimates]), len(estimates)

@@ -76,8 +76,9 @@ class Plan:
         require_study(study)
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise SettingError(f"`seed` is a whole number from 0 up, not {seed!r}.")
-        rest, chosen, parts = dict(settings), resolve("evaluator", evaluator), []
-        for part in (chosen, Validation()):
+        rest = dict(settings)
+        parts: list[Any] = []
+        for part in (resolve("evaluator", evaluator), Validation()):
             parts.append(part.replace(**{k: rest.pop(k) for k in part.settings if k in rest}))
         study.require_overlap()
         return cls(study, parts[0], parts[1], seed, workers), rest
@@ -166,8 +167,8 @@ class Plan:
         totals = mass.sum(axis=1, keepdims=True)
         if not totals.all():
             raise OverlapError(
-                "No patient followed the policy to the end, so weighting cannot estimate its value. "
-                "Use fewer stages."
+                "No patient followed the policy to the end, so weighting cannot estimate its "
+                "value. Use fewer stages."
             )
         means = (mass * parts.values).sum(axis=1, keepdims=True) / totals
         influence = study.sign * (mass * (parts.values - means) + parts.correction) / totals

@@ -72,9 +72,8 @@ class Regime(Policy):
     def _choose(self, k: int, features: Features) -> Ints:
         """A branch that the regime cannot reach borrows an option that it gives elsewhere."""
         cells, open = _cells(self.schema.stages[k], features)
-        chosen = best_open(
-            np.isin(np.arange(open.shape[1]), list(self.choices[k].values())) * 1.0, open
-        )
+        named = np.isin(np.arange(open.shape[1]), list(self.choices[k].values()))
+        chosen = best_open(named.astype(np.float64), open)
         for cell, option in self.choices[k].items():
             chosen[cells == cell] = option
         return chosen
@@ -151,7 +150,8 @@ class BestFixed:
             followers.append((np.flatnonzero(weights), weights[weights > 0]))
         if not regimes:
             raise OverlapError(
-                "Every fixed regime gives some patients an option that such patients practically never received."
+                "Every fixed regime gives some patients an option that such patients "
+                "practically never received."
             )
         if left_out := len(candidates) - len(regimes):
             notes.append(

@@ -17,7 +17,7 @@ from dtr.plain import plain
 
 @plain
 class Stability(Displayed):
-    """`agreement` is, by stage, the mean share of patients to whom a refit gives the same option."""
+    """`agreement` is, by stage, the mean share of patients whose option a refit keeps."""
 
     table: pd.DataFrame
     agreement: dict[str, float]

@@ -61,7 +61,7 @@ def subgroups(
     workers: int | None = None,
     **settings: Any,
 ) -> Subgroups:
-    """Doubly robust values by the levels of a baseline covariate, or by its thirds; see `evaluate`."""
+    """Doubly robust values by a baseline covariate's levels, or its thirds; see `evaluate`."""
     plan, rest = Plan.of(study, "dr", seed, workers, settings)
     groups = _groups(study, by)
     scored, estimand = plan.score(plan.subject(policy, rest))

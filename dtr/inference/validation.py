@@ -74,7 +74,8 @@ class Validation(Part):
         if self.validation == "cross-fit":
             return f"cross-fitting in {blocks} folds"
         sizes = f"{n // blocks:,} to {n - n // blocks:,} patients"
-        return f"sequential validation on {sizes} ({blocks} blocks, {len(splits)} shuffle{'s' * (len(splits) > 1)})"
+        shuffles = f"{len(splits)} shuffle{'s' * (len(splits) > 1)}"
+        return f"sequential validation on {sizes} ({blocks} blocks, {shuffles})"
 
 
 @plain
@@ -180,7 +181,7 @@ def _stitched(study: Study, splits: Sequence[Ints], jobs: Sequence[Sequence[Scor
         for parts in zip(*jobs[s * blocks : (s + 1) * blocks], strict=True):
             each = [attrs.asdict(part.contributions, recurse=False) for part in parts]
             arrays = {name: np.choose(split, [one[name][0] for one in each]) for name in each[0]}
-            arrays["correction"] = sum(one["correction"][0] for one in each)
+            arrays["correction"] = np.sum([one["correction"][0] for one in each], axis=0)
             decisions = [
                 np.choose(split[data.rows], [part.decisions[k][0] for part in parts])
                 for k, data in enumerate(study.decisions)

@@ -99,14 +99,14 @@ class LearntPolicy(Displayed, Policy, Plain):
         frame, visits = as_frame(patients), self.schema.visits
         if visits is None or visits.visit not in frame.columns:
             k = self.schema.position(stage)
-            labels, name = self._labels(frame, k), self.schema.names[k]
-        else:
-            patient, position = visits.locate(frame)
-            wide = visits.pivot(frame, patient, position)
-            labels, name = np.full(len(frame), None), stage or "recommended"
-            for k in np.unique(position) if stage is None else [self.schema.position(stage)]:
-                labels[position == k] = self._labels(wide, k)[patient[position == k]]
-        return pd.Series(labels, frame.index, name=name).infer_objects()
+            positions, used = pd.factorize(self._codes(frame, k))
+            distinct = pd.Series(self._labels(k)[used], name=self.schema.names[k]).infer_objects()
+            return distinct.take(positions).set_axis(frame.index)
+        patient, position = visits.locate(frame)
+        wide, labels = visits.pivot(frame, patient, position), np.full(len(frame), None)
+        for k in np.unique(position) if stage is None else [self.schema.position(stage)]:
+            labels[position == k] = self._labels(k)[self._codes(wide, k)[patient[position == k]]]
+        return pd.Series(labels, frame.index, name=stage or "recommended").infer_objects()
 
     def decide(self, study: Study, k: int) -> Ints:
         data = study.decisions[k]
@@ -125,9 +125,9 @@ class LearntPolicy(Displayed, Policy, Plain):
             codes[j] = option_code(labels[j], study, k)
         return codes[chosen]
 
-    def _labels(self, frame: pd.DataFrame, k: int) -> Any:
-        labels = self.schema.stages[k].treatment.labels
-        return np.array([*labels, None], dtype=object)[self._codes(frame, k)]
+    def _labels(self, k: int) -> Any:
+        """By code; the code -1, of a patient who is not eligible, finds the blank at the end."""
+        return np.array([*self.schema.stages[k].treatment.labels, None], dtype=object)
 
     def _codes(self, frame: pd.DataFrame, k: int) -> Ints:
         table = Table(frame, self.schema.id if self.schema.id in frame.columns else None)

@@ -1,6 +1,7 @@
 """Out-of-fold predictions of every nuisance model, on folds that all stages share."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class Nuisance:
         return self._chances[point]
 
     def expected(self, k: int, point: Checkpoint, target: Floats) -> Floats:
-        """The fitted mean of `target` for everyone at a checkpoint, learnt from those who stayed."""
+        """The fitted mean of `target` for everyone at a checkpoint, from those who stayed."""
         # Before the first decision, a formula for it would name a treatment not yet given.
         model = self.settings[k - 1].outcome_model if k else AutoOutcome()
         # Longer spells are censored more, so those who stayed are not a fair sample unweighted.
@@ -169,7 +170,7 @@ def clipping_note(count: int) -> str:
 
 def completers(
     study: Study,
-    dropout_model: object = "auto",
+    dropout_model: Any = "auto",
     seed: int = 0,
     folds: int = 5,
     clip: float | None = None,

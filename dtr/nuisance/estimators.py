@@ -20,7 +20,7 @@ def is_estimator(value: object) -> bool:
 
 
 def estimator_input(encoder: Encoder, features: Features) -> Floats:
-    """The encoded history; a column of ones where there is none, which scikit-learn would refuse."""
+    """The encoded history; a column of ones if it is empty, which scikit-learn would refuse."""
     return encoder.matrix(features, intercept=not encoder.terms)
 
 
@@ -81,7 +81,7 @@ class EstimatorFit(FittedOutcome):
 
 @configuration
 class OutcomeEstimator(OutcomeModel):
-    """A scikit-learn estimator, fitted to each option's patients. A classifier gives probabilities."""
+    """A scikit-learn estimator for each option's patients. A classifier gives probabilities."""
 
     name = "scikit-learn"
 

@@ -46,7 +46,7 @@ class RiskSets:
             gradient = (self.weights * self.censored - expected) @ matrix - ridge @ slopes
             hessian = (matrix.T * expected) @ matrix - (means.T * self.counts) @ means + ridge
             step = np.linalg.solve(hessian, gradient)
-            slopes += step / max(1, np.std(matrix @ step))
+            slopes += step / max(1.0, float(np.std(matrix @ step)))
             if gradient @ step < 1e-10:
                 break
         return slopes
@@ -60,7 +60,8 @@ class RiskSets:
         leaving = np.bincount(self.tie, mass[self.censored])
         share = np.minimum(leaving / self.at_risk(mass), 1 - 1e-12)
         baseline = np.append(0, np.cumsum(np.log1p(-share) * self.counts / leaving))
-        return np.exp(baseline[np.searchsorted(self.times, until)] * new_risk)
+        chances: Floats = np.exp(baseline[np.searchsorted(self.times, until)] * new_risk)
+        return chances
 
 
 def relative_risk(matrix: Floats, slopes: Floats) -> Floats:

@@ -13,7 +13,7 @@ def deal(strata: Ints, count: int, seed: int, clusters: Ints | None = None) -> I
     rng = np.random.default_rng(seed)
     if clusters is not None:
         members = np.unique(clusters, return_inverse=True)[1]
-        return (rng.permutation(members.max() + 1) % count)[members]
+        return (rng.permutation(int(members.max()) + 1) % count).take(members)
     order = rng.permutation(len(strata))
     order = order[np.argsort(strata[order], kind="stable")]
     folds = np.empty(len(strata), dtype=np.intp)

@@ -18,7 +18,7 @@ def solve_symmetric(products: Floats, moments: Floats) -> Floats:
     """The shortest solution of normal equations, so collinear columns do no harm."""
     values, vectors = np.linalg.eigh(products)
     kept = values > 1e-11 * values.max(initial=0.0)
-    return (vectors[:, kept] / values[kept]) @ (vectors[:, kept].T @ moments)
+    return np.asarray((vectors[:, kept] / values[kept]) @ (vectors[:, kept].T @ moments))
 
 
 def least_squares(matrix: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats]:

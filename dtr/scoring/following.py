@@ -95,6 +95,6 @@ def _refuse_thin_support(nuisance: Nuisance, k: int, chosen: Ints, following: Bo
     if count >= 5:
         raise OverlapError(
             f"At stage {data.name!r}, for {count:,} of {len(thin):,} patients the policy gives an "
-            f"option that such patients received under {rare:.1%} of the time. Its value would rest "
-            "on extrapolation. Restrict the policy, or the study, to where the options overlap."
+            f"option that such patients received under {rare:.1%} of the time. Its value would "
+            "rest on extrapolation. Restrict the policy or the study to where the options overlap."
         )

@@ -56,7 +56,7 @@ def check_copes_with_a_rare_option(method: Method) -> None:
         return
     for count in (1, 6):
         frame = patients(200)
-        frame.loc[: count - 1, ["a1", "y1"]] = ["rare", 9.0]
+        frame.loc[: count - 1, "a1"], frame.loc[: count - 1, "y1"] = "rare", 9.0
         try:
             given = method.fit(one_stage(frame, probabilities=None)).recommend(frame)
         except DTRError as error:

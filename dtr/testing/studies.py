@@ -37,8 +37,8 @@ def patients(n: int, seed: int = 0, options: Sequence[Any] = ("a", "b")) -> pd.D
 
 
 def one_stage(frame: pd.DataFrame, covariates: Sequence[str] = COVARIATES, **stage: Any) -> Study:
-    first = Stage("a1", covariates, **{"probabilities": "equal"} | stage)
-    return Study(frame, [first], "y1", better="higher")
+    stage = {"probabilities": "equal"} | stage
+    return Study(frame, [Stage("a1", covariates, **stage)], "y1", better="higher")
 
 
 def two_stages(frame: pd.DataFrame, covariates: Sequence[str] = COVARIATES, **study: Any) -> Study:
@@ -46,7 +46,8 @@ def two_stages(frame: pd.DataFrame, covariates: Sequence[str] = COVARIATES, **st
         Stage("a1", covariates, probabilities="equal"),
         Stage("a2", ["w", "responded"], eligible={"responded": 0}, probabilities="equal"),
     ]
-    return Study(frame, stages, **{"outcome": "y", "better": "higher"} | study)
+    study = {"outcome": "y", "better": "higher"} | study
+    return Study(frame, stages, **study)
 
 
 def most_options(method: Method) -> tuple[str, ...]:

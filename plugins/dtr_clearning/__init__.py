@@ -18,7 +18,7 @@ from dtr.extend import (
 class CLearning(Stagewise):
     """Classify patients by AIPW scores, last stage first (Zhang and Zhang 2018).
 
-    With V carried back from the next stage, score(a) = Q(h, a) + 1{A = a} / π(a | h) · (V − Q(h, a)),
+    With V from the next stage, score(a) = Q(h, a) + 1{A = a} / π(a | h) · (V − Q(h, a)),
     and the rule minimises max(score) − score(chosen). `carry="regret"` is the paper's recursion.
     """
 

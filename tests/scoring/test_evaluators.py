@@ -141,7 +141,7 @@ def test_a_policy_that_needs_rare_options_for_many_is_refused_and_for_few_is_cli
         treated = rng.random(len(frame)) < 1 / (1 + np.exp(-slope * frame.x))
         return one_stage(frame.assign(a1=np.where(treated, "b", "a")), probabilities=None)
 
-    with pytest.raises(dtr.OverlapError, match="'?a1"):
+    with pytest.raises(dtr.OverlapError, match="a1"):
         dtr.evaluate(study(8), FixedPolicy({"a1": "b"}))
     estimate = dtr.evaluate(study(2), FixedPolicy({"a1": "b"}), clip=0.05)
     assert estimate.clipped > 0 and any(
