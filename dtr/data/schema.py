@@ -106,6 +106,12 @@ class Schema(Plain):
     def names(self) -> list[str]:
         return [stage.name for stage in self.stages]
 
+    @property
+    def question(self) -> tuple[object, ...]:
+        """The goal, and what each rule may read: a policy can be relearnt where these agree."""
+        inputs = {stage.name: {c.name for c in stage.rule_columns} for stage in self.stages}
+        return self.outcome, self.better, inputs
+
     def position(self, stage: str | None) -> int:
         if stage is None and len(self.stages) > 1:
             raise SettingError(f"Say which decision you mean: `stage` is {listing(self.names)}.")

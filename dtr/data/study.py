@@ -130,6 +130,11 @@ class Study:
         return 1 if self.better == "higher" else -1
 
     @property
+    def quantity(self) -> str:
+        """What a policy's value is, in words."""
+        return ("" if isinstance(self.outcome, Survival) else "mean ") + self.schema.outcome
+
+    @property
     def has_dropout(self) -> bool:
         return any(self.checkpoints)
 

@@ -162,7 +162,7 @@ class BlipIntervals:
                 f"for all {len(study):,}, which assumes that loss depends on what was recorded."
             )
         if self.method.estimator == "least squares":
-            notes.append("They describe the model as written, and are biased if it is wrong.")
+            notes.append("The estimates are biased if the outcome model, as written, is wrong.")
         return notes
 
     @cached_property
@@ -213,8 +213,5 @@ def _blip_method(study: Study, given: Any) -> BlipMethod:
 def _taught_by(policy: LearntPolicy, study: Study) -> bool:
     theirs = policy.fingerprints
     ours = study.fingerprints.hashes >> np.uint64(study.fingerprints.bits - theirs.bits)
-    same_goal = (policy.schema.outcome, policy.schema.better) == (
-        study.schema.outcome,
-        study.better,
-    )
+    same_goal = policy.schema.question == study.schema.question
     return same_goal and np.array_equal(np.sort(ours, axis=1), np.sort(theirs.hashes, axis=1))

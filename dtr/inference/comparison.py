@@ -123,9 +123,7 @@ def compare(
     policies, errors, notes = _final_policies(study, subjects), {}, list(study.notes)
     with one_thread():
         nuisance = plan.nuisance()
-        observed = plan.summarise(
-            plan.observed(nuisance), f"mean {study.schema.outcome} as treated"
-        )
+        observed = plan.summarise(plan.observed(nuisance), f"{study.quantity} as treated")
         try:
             best = subjects[BEST_FIXED] = BestFixed.of(nuisance)
             subjects[_HINDSIGHT] = policies[BEST_FIXED] = best(
@@ -153,6 +151,7 @@ def compare(
     notes += [
         f"{n}: {note}" for n, e in estimates.items() for note in e.notes if note not in study.notes
     ]
+    notes += [f"{n}: {note}" for n in given for note in plan.caveats(given[n], subjects[n])]
     names = (*given, BEST_FIXED, OBSERVED)
     outcome, evaluator = study.schema.outcome, plan.evaluator.name
     return Comparison(

@@ -68,7 +68,7 @@ def survival_curve(
         )
     views = [survival_to(study, outcome, time) for time in grid]
     scored, estimand = plan.score(plan.subject(policy, rest), views)
-    under = estimand.removeprefix(f"mean {study.schema.outcome} ")
+    under = estimand.removeprefix(f"{study.quantity} ")
     estimates = [
         plan.summarise(one.contributions, f"survival to {time:g} {under}")
         for one, time in zip(scored, grid, strict=True)

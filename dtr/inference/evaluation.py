@@ -12,7 +12,7 @@ from dtr.inference.estimate import Estimate, Influence
 from dtr.inference.validation import Candidate, Scored, Validation, decisions_of, narrowed, validate
 from dtr.interfaces.evaluation import Contributions, Evaluator
 from dtr.interfaces.method import LearntPolicy, Method
-from dtr.interfaces.policy import Policy
+from dtr.interfaces.policy import FixedPolicy, Policy
 from dtr.learning.entry import require_study
 from dtr.nuisance.cross_fitting import Nuisance, clipping_note
 from dtr.nuisance.settings import NuisanceSettings
@@ -39,8 +39,10 @@ def evaluate(
     `Validation` (`validation`, `blocks`, `shuffles`) and, failing those, to the method.
     """
     plan, rest = Plan.of(study, evaluator, seed, workers, settings)
-    scored, estimand = plan.score(plan.subject(policy, rest))
-    return plan.summarise(scored[0].contributions, estimand)
+    subject = plan.subject(policy, rest)
+    scored, estimand = plan.score(subject)
+    estimate = plan.summarise(scored[0].contributions, estimand)
+    return attrs.evolve(estimate, notes=estimate.notes + plan.caveats(policy, subject))
 
 
 @attrs.frozen
@@ -109,6 +111,18 @@ class Plan:
             else policy.method
         )
 
+    def caveats(self, policy: object, subject: object) -> tuple[str, ...]:
+        """Why the refits that stand in for a policy may not resemble it."""
+        if not isinstance(policy, LearntPolicy) or subject is policy:
+            return ()
+        if policy.schema.question != self.study.schema.question:
+            return (
+                "The policy was learnt for another outcome or from other columns, and its method "
+                "was refitted for this study's. This is the value of the refits, which may differ "
+                "from the policy; to score the policy itself, use patients who did not teach it.",
+            )
+        return ()
+
     def score(
         self, subject: Policy | Method, views: Sequence[Study] = ()
     ) -> tuple[list[Scored], str]:
@@ -149,9 +163,11 @@ class Plan:
         return results, {name: self.estimand(subject, scheme) for name, subject in subjects.items()}
 
     def estimand(self, subject: object, scheme: str = "") -> str:
-        outcome = f"mean {self.study.schema.outcome}"
+        outcome = self.study.quantity
         if isinstance(subject, LearntPolicy):
             return f"{outcome} under the learnt policy, on held-out patients"
+        if isinstance(subject, FixedPolicy):
+            return f"{outcome} under the fixed policy ({subject})"
         if isinstance(subject, Policy):
             return f"{outcome} under the fixed policy"
         name = getattr(subject, "name", "the method")
@@ -178,7 +194,7 @@ class Plan:
         if clipped:
             notes.append(clipping_note(clipped))
         notes += (doubts := unreliability(followed, int((weights > 0).sum())))
-        if "cross-fitting" in estimand:
+        if self.validation.validation == "cross-fit" and "when refitted by" in estimand:
             notes.append("Cross-fitted intervals are too short when treatment effects are weak.")
         return Estimate.of(
             study.sign * float(means.mean()),

@@ -51,6 +51,14 @@ def test_named_schemes():
         dtr.evaluate(study, policy, validation="held-out")
 
 
+def test_a_refit_for_another_question_says_so():
+    frame = patients(200)
+    policy = dtr.learn(one_stage(frame, tailoring=["z"]), "q-learning")
+    assert not dtr.evaluate(one_stage(frame, tailoring=["z"]), policy).notes
+    assert "other columns" in dtr.evaluate(one_stage(frame), policy).notes[-1]
+    assert "other columns" in dtr.compare(one_stage(frame), [policy]).notes[-1]
+
+
 def test_one_taught_row_among_new_ones_forces_a_refit():
     frame = patients(300)
     policy = dtr.learn(one_stage(frame), "q-learning")
