@@ -30,7 +30,8 @@ def compare(
     Each is set against observed care and the best fixed regime. Repeat --method, --policy and
     --fixed to add rows. With none of them, the study file's methods run, or else a quick set.
     """
-    from dtr.cli.request import Request, quick_methods
+    from dtr.cli.request import Request
+    from dtr.inference.comparison import quick_methods
 
     asked = Request(study, subjects, scoring, running, output.out, quick_methods())
     with running.pool():
@@ -168,7 +169,8 @@ def report(
     It holds the comparison that `dtr compare` gives for the same options, the rules, the checks
     and a methods paragraph. It loads nothing from elsewhere and names no patient.
     """
-    from dtr.cli.request import Request, quick_methods
+    from dtr.cli.request import Request
+    from dtr.inference.comparison import quick_methods
 
     asked = Request(study, subjects, scoring, running, out, quick_methods())
     data, page = asked.study, {"title": title, "figures": figures}
@@ -196,7 +198,8 @@ def simulate(
     Repeat --method to add rows; the default is a quick set. The scenario's own settings are given
     as --set scenario.KEY=VALUE.
     """
-    from dtr.cli.request import named_methods, quick_methods
+    from dtr.cli.request import named_methods
+    from dtr.inference.comparison import quick_methods
     from dtr.plugging.registry import resolve
 
     protect(out)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from typer import Argument, Option
 
@@ -21,6 +21,8 @@ class Format(StrEnum):
     markdown = "markdown"
     latex = "latex"
 
+
+_EXTENSIONS = {".txt": "text", ".csv": "csv", ".json": "json", ".md": "markdown", ".tex": "latex"}
 
 StudyPath = Annotated[Path, Argument(metavar="STUDY", help="A study file, such as study.toml.")]
 PatientsPath = Annotated[Path, Argument(metavar="PATIENTS", help="A table of patients.")]
@@ -111,16 +113,45 @@ class Running:
 class Showing:
     format: Annotated[Format | None, Option("--format", "-f", help="Default: text.")] = None
     table: Annotated[
-        str | None, Option(metavar="NAME", help="Give only this table. CSV gives the first.")
+        str | None, Option(metavar="NAME", help="Give only this table. CSV's default is the first.")
     ] = None
+
+    @property
+    def destination(self) -> Path | None:
+        return None
+
+    @property
+    def extension(self) -> str:
+        return self.destination.suffix.lower() if self.destination else ""
+
+    def format_or(self, default: Format) -> Format:
+        return self.format or Format(_EXTENSIONS.get(self.extension, default))
 
 
 @dataclass(frozen=True)
 class Output(Showing):
+    extensions: ClassVar[tuple[str, ...]] = tuple(_EXTENSIONS)
+
     out: Annotated[
         Path | None,
         Option("--out", "-o", metavar="FILE", help="Write here; the extension sets the format."),
     ] = None
+
+    def __post_init__(self) -> None:
+        if self.format is None and self.extension not in ("", *self.extensions):
+            raise SettingError(
+                f"This command writes {', '.join(self.extensions)} files, not {self.extension}. "
+                "Use one of those, or give --format. For a page with plots there is `dtr report`."
+            )
+
+    @property
+    def destination(self) -> Path | None:
+        return self.out
+
+
+@dataclass(frozen=True)
+class RowsOutput(Output):
+    extensions = (*_EXTENSIONS, ".xlsx")
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,9 +10,9 @@ import dtr
 from dtr.cli.options import (
     Format,
     Methods,
-    Output,
     PatientsPath,
     Reading,
+    RowsOutput,
     Running,
     Showing,
     StudyPath,
@@ -20,7 +20,7 @@ from dtr.cli.options import (
     Trusted,
 )
 from dtr.cli.settings import pairs
-from dtr.cli.streams import deliver, format_of, protect, show, tell
+from dtr.cli.streams import deliver, protect, show, tell
 from dtr.errors import DTRError, SettingError
 
 
@@ -65,12 +65,14 @@ def learn(
             note = f"The rules' stability is unknown, since a refit failed. {error}"
             document = document.then(Document("", (), notes=(note,)))
     show(document, showing)
+    if out is None:
+        tell("Note: The policy was not saved. To keep it, add --out policy.dtr.")
 
 
 def recommend(
     policy: Annotated[Path, Argument(metavar="POLICY", help="A file that `dtr learn` saved.")],
     patients: PatientsPath,
-    output: Output,
+    output: RowsOutput,
     stage: Annotated[
         str | None,
         Option(metavar="NAME", help="The decision. Default: each that the table has columns for."),
@@ -93,9 +95,9 @@ def recommend(
         raise SettingError(f"This is a fixed policy, which needs no table: {loaded}.")
     given = dtr.read_patients(patients, loaded.schema, **dict(pairs(read, "--read")))
     table, notes = recommendations(loaded, given, stage)
-    if output.out is not None and output.out.suffix.lower() == ".xlsx":
+    if output.extension == ".xlsx":
         deliver(rows.workbook(table), output.out)
-    elif format_of(output, Format.csv) == Format.csv:
+    elif output.format_or(Format.csv) == Format.csv:
         deliver(rows.csv(table, watched=output.out is None and sys.stdout.isatty()), output.out)
         notes += rows.spreadsheet_warning(table)
     else:

@@ -1,8 +1,10 @@
 """Which stages of a policy a table of patients is ready for."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
-from dtr.errors import listing
+from dtr.errors import DataError, listing
 from dtr.files.patients import Patients
 from dtr.interfaces.method import LearntPolicy
 from dtr.report.words import counted
@@ -20,12 +22,30 @@ def recommendations(
         columns = {f"recommended_{stage}": policy.recommend(frame, stage)}
     else:
         columns, notes = _every_stage(policy, frame)
+    notes += _blank_notes(policy, frame, columns)
     table = patients.original.copy()
     for name, labels in columns.items():
         while name in table.columns:
             name += "_new"
         table[name] = labels.convert_dtypes()
     return table, notes
+
+
+def _blank_notes(
+    policy: LearntPolicy, frame: pd.DataFrame, columns: dict[str, pd.Series]
+) -> Iterator[str]:
+    """A rule decides despite a blank, so a column that was lost in an export could go unseen."""
+    own = {name for stage in policy.schema.stages for name in (stage.name, stage.reward)}
+    for stage, rule in zip(policy.schema.stages, policy.rules, strict=True):
+        if (labels := columns.get(f"recommended_{stage.name}")) is None:
+            continue
+        used = [stage.rule_columns[j].name for j in rule.uses]
+        blanks = frame.loc[labels.notna()].filter([n for n in used if n not in own]).isna()
+        if patients := blanks.any(axis=1).sum():
+            yield (
+                f"At {stage.name}, the rule met a blank in {listing(blanks.columns[blanks.any()])} "
+                f"for {counted(patients, 'patient')}, and did what it prints for one."
+            )
 
 
 def _every_stage(
@@ -40,10 +60,16 @@ def _every_stage(
         ]
         for schema, rule in zip(policy.schema.stages, policy.rules, strict=True)
     }
+    if all(lacking.values()):
+        stage, names = next(iter(lacking.items()))
+        raise DataError(
+            f"The table lacks {listing(names)}, which the policy needs at {stage!r}. Add or rename "
+            f"columns; it has {listing(frame.columns)}."
+        )
     columns, notes = {}, []
     waiting = pd.Series(False, frame.index)
     for stage, names in lacking.items():
-        if names and not all(lacking.values()):
+        if names:
             notes.append(f"Nothing is recommended for {stage}: the table lacks {listing(names)}.")
             continue
         if waiting.any():

@@ -14,7 +14,7 @@ from dtr.files.study_file import StudyFile, read_analysis
 from dtr.inference.blip_intervals import IntervalSettings
 from dtr.inference.validation import Validation
 from dtr.interfaces.evaluation import Evaluator
-from dtr.interfaces.method import Method
+from dtr.interfaces.method import LearntPolicy, Method
 from dtr.interfaces.policy import FixedPolicy, Policy
 from dtr.interfaces.settings import Part
 from dtr.plugging.registry import registry, resolve
@@ -68,8 +68,17 @@ class Request:
         self.subjects: dict[str, Method | Policy] = dict(methods)
         for saved in subjects.policy or ():
             label = str(saved) if saved.name in self.subjects else saved.name
-            self.subjects[label] = load(saved, trusted=subjects.trust or ())
+            self.subjects[label] = policy = load(saved, trusted=subjects.trust or ())
+            own = policy.schema.names if isinstance(policy, LearntPolicy) else stages
+            if not set(stages) <= set(own):
+                raise SettingError(
+                    f"{saved.name} decides {listing(own)}, but this study's stages are "
+                    f"{listing(stages)}. Give a policy that was learnt for them."
+                )
         for regime in _regimes(subjects.fixed or (), self.study):
+            # A misspelt option is the user's mistake, not a row of the comparison that failed.
+            for k in range(len(stages)):
+                regime.decide(self.study, k)
             self.subjects[str(regime)] = regime
 
     @property
@@ -100,11 +109,6 @@ def interval_request(
     intervals = IntervalSettings(seed=running.seed or 0)
     asked = Request(path, Subjects(method), None, running, out, ["q-learning"], intervals=intervals)
     return asked, asked.parts["intervals"].settings
-
-
-def quick_methods() -> list[str]:
-    parts = (registry().lookup("method", name) for name in registry().names("method"))
-    return [part.name for part in parts if getattr(part, "quick", False)]
 
 
 def named_methods(texts: Iterable[str], known: Mapping[str, Method]) -> dict[str, Method]:

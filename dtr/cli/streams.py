@@ -8,20 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
-from dtr.cli.options import Format, Output, Showing
+from dtr.cli.options import Format, Showing
 
-_BY_EXTENSION = {".csv": "csv", ".json": "json", ".md": "markdown", ".tex": "latex"}
 _STAND_INS = {"×": "*", "≤": "<=", "≥": ">=", "−": "-", "–": "-", "·": "*", "±": "+/-"}
 _WIDEST = 100
-
-
-def destination(showing: Showing) -> Path | None:
-    return showing.out if isinstance(showing, Output) else None
-
-
-def format_of(showing: Showing, default: Format = Format.text) -> Format:
-    out = destination(showing)
-    return showing.format or Format(_BY_EXTENSION.get(out.suffix.lower() if out else "", default))
 
 
 def protect(out: Path | None, inputs: Iterable[Path] = ()) -> None:
@@ -39,7 +29,7 @@ def show(result: object, showing: Showing) -> None:
     from dtr.report.describing import describe
     from dtr.report.drawing import console
 
-    document, format, out = describe(result), format_of(showing), destination(showing)
+    document, format, out = describe(result), showing.format_or(Format.text), showing.destination
     if showing.table is not None:
         document = document.only(showing.table)
     if format != Format.text or out is not None:

@@ -82,7 +82,7 @@ def _as_trained(
         ):
             if candidate is not None and (j := find_label(candidate, column.labels)) is not None:
                 return column.labels[j]
-        return None if spelling.is_blank(tidy(text)) else text
+        return None if spelling.is_blank(tidy(text)) else tidy(text)
 
     known = {text: category(text) for text in spelt.dropna().unique()}
     return spelt.astype(object).map(known).where(read.notna())

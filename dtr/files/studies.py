@@ -40,6 +40,10 @@ def read_study(path: FilePath) -> Study:
 
     study = _build(file, sheet.frame, " ".join(filter(None, doubts)))
     notes = [note for name, note in sheet.notes if name in (None, *(uses.named or ()))]
+    empty = [
+        name for name in uses.named or () if name in present and sheet.frame[name].isna().all()
+    ]
+    notes += [f"{name} is blank in every row." for name in empty]
     study.notes = (*notes, *study.notes)
     study.schema = attrs.evolve(study.schema, missing=_codes(study, layout, uses))
     return study

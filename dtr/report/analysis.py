@@ -6,7 +6,7 @@ from typing import Any
 
 from dtr.data.stage import Survival
 from dtr.data.study import Study
-from dtr.errors import DTRError, LimitError, OverlapError
+from dtr.errors import DTRError, LimitError, OverlapError, SettingError
 from dtr.files.tables import FilePath, naming
 from dtr.inference.comparison import BEST_FIXED, Comparison, compare
 from dtr.inference.curves import SurvivalCurve, survival_curve
@@ -41,6 +41,11 @@ def write_report(
     from dtr.report.page import Page
 
     require_writable(path)
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise SettingError(
+            f"The report is a web page, so {Path(path).name!r} should end in .html. For a PDF, "
+            "print the page from a browser."
+        )
     if figures is not None:
         with naming(figures):
             Path(figures).mkdir(exist_ok=True)

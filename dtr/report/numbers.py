@@ -11,7 +11,7 @@ import pandas as pd
 from dtr.report.blocks import Table
 
 _MOST_DECIMALS = 7
-_FIGURES = re.compile(r"([-+0-9.,%()<>e ]|to|inf)*")
+_FIGURES = re.compile(r"([-+0-9.,%()<>e ]|to|inf|reference)*")
 
 
 def decimals(values: Iterable[float], errors: Iterable[float] = ()) -> int:
@@ -45,7 +45,10 @@ def differences(frame: pd.DataFrame, key: str) -> list[str]:
     if (errors := frame.get(f"{key}_se")) is not None and errors.max() > 0:
         places = [decimals(frame["value"], errors)] * len(frame)
     pairs = zip(map(number, frame[key], places), intervals(lows, highs, places), strict=True)
-    return [f"{value} ({interval})" if value else "" for value, interval in pairs]
+    # The padding goes outside the bracket, where formats that drop it leave no gap.
+    return [
+        re.sub(r"\(( +)", r"\1(", f"{value} ({ends})") if value else "" for value, ends in pairs
+    ]
 
 
 def share(part: float, whole: float) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import attrs
 import matplotlib as mpl
+import numpy as np
 from matplotlib.figure import Figure
 
 from dtr.data.study import Study
@@ -18,10 +19,11 @@ from dtr.inference.curves import SurvivalCurve
 from dtr.inference.diagnostics import Check
 from dtr.inference.embedded import EmbeddedRegimes
 from dtr.report import plot
-from dtr.report.blocks import Block, Heading, Paragraph, listed
+from dtr.report.blocks import Block, Heading, Paragraph, Table, listed
 from dtr.report.describing import checks, comparisons, policies, values
 from dtr.report.drawing.html import render
 from dtr.report.plot.curves import MOST_BANDS
+from dtr.report.plot.propensities import BIN
 from dtr.report.plot.trees import branches
 from dtr.report.words import joined
 
@@ -131,10 +133,10 @@ class Page:
     def add_checks(self, study: Study, result: Check, followed: str) -> None:
         document = checks.check(result, followed)
         paths = self._picture("paths", plot.paths(study), "The treatments that patients received.")
-        blocks: list[Block | Picture] = [paths, *document.blocks]
+        blocks: list[Block | Picture] = list(document.blocks)
+        blocks.insert([isinstance(block, Table) for block in blocks].index(True), paths)
         # Under plain randomisation the histograms would be single spikes.
-        stages = zip(study.decisions, result.propensities, strict=True)
-        if any(len(set(chances[data.open].round(9))) > data.n_options for data, chances in stages):
+        if any(np.ptp(chances, axis=0).max() > BIN for chances in result.propensities):
             caption = "Overlap. Options can be compared only where both sides hold patients."
             blocks.append(self._picture("overlap", plot.overlap(study, result), caption))
         self.sections["Checks"] = [*blocks, *self._notes(document.notes)]

@@ -16,7 +16,7 @@ from dtr.report.drawing.data import reads_as_formula
 from dtr.report.words import counted, visible
 
 _MOST_ROWS = 1_048_575
-_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,6})\.[0-9]{0,7}[1-9]")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 
 
 def csv(table: pd.DataFrame, watched: bool) -> bytes:
@@ -50,16 +50,21 @@ def workbook(table: pd.DataFrame) -> bytes:
     def typed(value: Any) -> Any:
         if not isinstance(value, str):
             return None if pd.isna(value) else value
-        if _NUMBER.fullmatch(value):
-            return float(value)
         cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda m: visible(m[0]), value))
         cell.data_type = "s"
         return cell
 
-    for row in (table.columns, *table.astype(object).to_numpy()):
+    for row in (table.columns, *table.astype(object).apply(_numbers).to_numpy(dtype=object)):
         sheet.append(list(map(typed, row)))
     book.save(file)
     return file.getvalue()
+
+
+def _numbers(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Plain numbers become numbers, unless two would merge, as the ids 1.1 and 1.10 would."""
+    read = {c: float(c) for c in cells.unique() if isinstance(c, str) and _NUMBER.fullmatch(c)}
+    merging = len(set(read.values())) < len(read)
+    return cells if merging else cells.map(lambda cell: read.get(cell, cell))
 
 
 def document(table: pd.DataFrame) -> Document:

@@ -9,7 +9,7 @@ import attrs
 from dtr.interfaces.settings import Part, PerStage
 
 GLUE = "\ue000"
-_TERM = re.compile(r"(?<= )[-+] \d[^ ×]*(×\([^()]{1,44}\))?|\(or blank\)")
+_TERM = re.compile(r"(?<= )[-+] \d[^ ×]*(×\([^()]{1,44}\))?|\(or blank\)| (<=|>) (?=-?\d)")
 _EVALUATORS = {
     "dr": "doubly robust",
     "ipw": "inverse probability weighting",
@@ -37,7 +37,7 @@ def mean_of(outcome: str) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
 def joined(names: Iterable[object]) -> str:

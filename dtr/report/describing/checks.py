@@ -14,7 +14,8 @@ _TABLES = {
     diagnostics.COUNTS: ("counts", ""),
     diagnostics.PROBABILITIES: (
         "probabilities",
-        "A small p says that treatment was not assigned as the study declares.",
+        "A very small p says that treatment was not assigned as the study declares, and raises a "
+        "warning. Among several tests, one under 0.05 is common.",
     ),
     diagnostics.OVERLAP: (
         "overlap",
@@ -49,12 +50,13 @@ def _table(title: str, frame: pd.DataFrame, policy: str) -> Table:
     name, footnote = _TABLES.get(title, (title, ""))
     shown = frame.copy()
     if title == diagnostics.FLOW:
-        shown = shown.where(shown > 0)
-    if title == diagnostics.BALANCE:
-        worst = frame.groupby("stage")["weighted"].rank(ascending=False, method="first")
-        shown = shown[(worst <= _MOST_COVARIATES).to_numpy()]
+        shown = shown.where(shown > 0).dropna(axis=1, how="all")
+        footnote *= not shown.columns.intersection(["lost", "died"]).empty
+    if title == diagnostics.BALANCE and len(frame):
+        stages = frame.groupby("stage", sort=False)
+        shown = pd.concat(rows.nlargest(_MOST_COVARIATES, "weighted") for _, rows in stages)
         if len(shown) < len(frame):
-            footnote += f" Shown: each stage's {_MOST_COVARIATES} least balanced covariates."
+            footnote += f" Shown: each stage's {_MOST_COVARIATES} least balanced after it."
     for column in shown.columns.intersection(["unweighted", "weighted", "explained"]):
         shown[column] = [number(cell, 2) for cell in shown[column]]
     if title == diagnostics.FOLLOWERS:

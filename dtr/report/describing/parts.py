@@ -1,6 +1,7 @@
 """The registered parts and their settings, from the classes' own fields."""
 
 import inspect
+import re
 from typing import Any
 
 import attrs
@@ -97,13 +98,16 @@ def _settings(part: type[Part]) -> pd.DataFrame:
 
 
 def _default(field: Any) -> str:
-    return settings_text(default_of(field))
+    default = default_of(field)
+    return settings_text(None if default == () else default)
 
 
 def _takes(annotation: Any, limits: Any) -> str:
-    text = type_name(annotation)
+    # A mapping is held as pairs, so that its part stays hashable.
+    text = re.sub(r"a list, each a list, each .*", "a mapping", type_name(annotation))
     for kind, base in KINDS.items():
         text = text.replace(base.__name__, f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}")
     bounds = [("from", limits.get("minimum")), ("up to", limits.get("maximum"))]
     range_ = " ".join(f"{word} {bound:g}" for word, bound in bounds if bound is not None)
-    return ", ".join(filter(None, [text.replace("None", "none"), range_]))
+    optional = "; or none" * text.endswith(" or None")
+    return ", ".join(filter(None, [text.removesuffix(" or None"), range_])) + optional

@@ -1,5 +1,6 @@
 """Learnt policies: their rules, how stable those are, and their coefficients and gains."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,30 +11,43 @@ from dtr.inference.gains import Gains
 from dtr.inference.stability import Stability
 from dtr.interfaces.method import LearntPolicy
 from dtr.interfaces.rule import Outline
-from dtr.report.blocks import Document, Heading, Paragraph, Table
+from dtr.report.blocks import Block, Document, Heading, Paragraph, Table
 from dtr.report.numbers import estimate_columns, headed, share, tabulate
 from dtr.report.words import direction
 
 _MOST_GAINS = 100
+_FALLBACK = re.compile(r"if ((that|its) option is not|no option named is) open, give ")
 
 
 def policy(result: LearntPolicy) -> Document:
     schema, table = result.schema, counts(result)
-    blocks = [
+    blocks: list[Block] = [
         Paragraph(f"Outcome: {direction(schema.outcome, schema.better)}."),
         Heading("Rules"),
         *outlines(result),
         recommended({"Patients": table}),
-        *filter(None, (shares(result, k) for k in range(len(result.rules)))),
     ]
+    if trees := list(filter(None, (shares(result, k) for k in range(len(result.rules))))):
+        blocks += [Heading("Patients sent to each node"), *trees]
     facts = {"method": result.method.name, "rules": rule_facts(result)}
     title = f"Policy learnt by {result.method.name}"
     return Document(title, blocks, {"recommended": table}, result.notes, facts)
 
 
 def outlines(result: LearntPolicy) -> list[Outline]:
-    stages = enumerate(map(result.outline, result.schema.names), 1)
-    return [Outline(f"Stage {k}: {outline.text}", outline.children) for k, outline in stages]
+    """Where every option is open to everyone, what a rule would do otherwise is left out."""
+    found = []
+    for k, stage in enumerate(result.schema.stages, 1):
+        outline, options = result.outline(stage.name), len(stage.treatment.labels)
+        if not stage.restrictions() and all(len(menu.options) == options for menu in stage.menus):
+            outline = _without_fallbacks(outline)
+        found.append(Outline(f"Stage {k}: {outline.text}", outline.children))
+    return found
+
+
+def _without_fallbacks(outline: Outline) -> Outline:
+    kept = (child for child in outline.children if not _FALLBACK.match(child.text))
+    return Outline(outline.text, tuple(map(_without_fallbacks, kept)))
 
 
 def shares(result: LearntPolicy, k: int) -> Outline | None:
@@ -115,11 +129,14 @@ def gains(result: Gains) -> Document:
     frame = result.to_frame()
     first = frame.head(_MOST_GAINS)
     shown = estimate_columns(first, "Gain", result.level)
-    shown["Versus"] = [str(option) for option in first["versus"]]
+    reference = first["versus"].to_numpy() == first.index.get_level_values("option").to_numpy()
+    shown.loc[reference] = ["reference", "", ""]
     shown["Recommended"] = ["yes" * given for given in first["recommended"].tolist()]
     cut = f"The first {len(first)} of {len(frame):,} rows; CSV and JSON hold them all."
     blocks = [
-        Paragraph(f"Expected change in {direction(result.outcome, result.better)}."),
+        Paragraph(
+            f"Expected change in {direction(result.outcome, result.better)}, from the reference."
+        ),
         tabulate(
             "gains",
             "",

@@ -28,24 +28,28 @@ def estimate(result: Estimate) -> Document:
 
 def regimes(result: EmbeddedRegimes) -> Document:
     frame, pairs = result.to_frame(), result.contrasts()
-    place = {name: str(k) for k, name in enumerate(frame.index, 1)}
-    key = pd.DataFrame(
+    place = {name: _letters(k) for k, name in enumerate(frame.index)}
+    keys = pd.Index(list(place.values()), name="Key")
+    values = estimate_columns(frame, "Value")
+    best = pd.DataFrame(
         {
-            "Regime": frame.index,
-            "Followers": frame["followers"].round().to_numpy(),
-            "May be best": frame["in_best_set"].to_numpy(),
-        },
-        pd.Index(list(place.values()), name="No."),
+            "Simultaneous": values.pop("Simultaneous"),
+            "Followers": frame["followers"].round(),
+            "May be best": frame["in_best_set"],
+        }
     )
-    values = estimate_columns(frame, "Value").set_axis(key.index)
+    values.insert(0, "Regime", frame.index)
     if not all(reliable := [result.estimates[name].reliable for name in frame.index]):
         values["Remark"] = ["" if sound else "unreliable" for sound in reliable]
-    best = "With 95% confidence, the best regime is one of those marked yes."
-    joint = "The simultaneous intervals hold all at once, with 95% confidence."
+    title = f"{mean_of(result.outcome)} if everyone followed each regime"
+    footnote = (
+        "With 95% confidence the simultaneous intervals all hold, and with 95% confidence the best "
+        "regime is one of those marked yes."
+    )
     blocks: list[Block] = [
         Paragraph(f"Outcome: {direction(result.outcome, result.better)}."),
-        tabulate("regimes", "The fixed regimes that the design allows", key, best),
-        tabulate("regimes", f"{mean_of(result.outcome)} if everyone followed each", values, joint),
+        tabulate("regimes", title, values.set_axis(keys)),
+        tabulate("regimes", "Which regime is best", best.set_axis(keys), footnote),
     ]
     if len(pairs) > _MOST_PAIRS:
         blocks.append(
@@ -58,6 +62,11 @@ def regimes(result: EmbeddedRegimes) -> Document:
     shown, spare = ([table], []) if 0 < len(pairs) <= _MOST_PAIRS else ([], [table])
     frames = {"regimes": frame, "contrasts": pairs}
     return Document("Embedded regimes", blocks + shown, frames, result.notes, spare=tuple(spare))
+
+
+def _letters(k: int) -> str:
+    """A, B, ..., Z, AA, ...: a regime's number would be taken for an arm's code."""
+    return (_letters(k // 26 - 1) if k >= 26 else "") + chr(ord("A") + k % 26)
 
 
 def subgroups(result: Subgroups) -> Document:

@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from dtr.report.blocks import Document
-from dtr.report.words import visible
+from dtr.report.words import GLUE, glued, visible
 
 
 def draw(document: Document) -> str:
@@ -17,6 +17,11 @@ def draw(document: Document) -> str:
 
 def render(template: str, **content: Any) -> str:
     return _templates().get_template(template).render(content)
+
+
+def _glued(text: str) -> str:
+    """Browsers break a line after a hyphen, even before a no-break space; a minus holds."""
+    return glued(text).replace(f" -{GLUE}", f" −{GLUE}").replace(GLUE, "\N{NO-BREAK SPACE}")
 
 
 @cache
@@ -30,4 +35,5 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: value if isinstance(value, Markup) else visible(value),
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["glued"] = _glued
     return environment

@@ -36,10 +36,11 @@ def comparison(result: Comparison | EmbeddedRegimes) -> Figure:
     names = [label(name, _NAME_WIDTH if gaps else 2 * _NAME_WIDTH) for name in frame.index]
     lines = max(2, *(name.count("\n") + 1 for name in names))
     figure = canvas(1.0 + len(frame) * (0.07 + 0.14 * lines))
-    [values, *others] = figure.subplots(1, 1 + len(gaps), sharey=True, squeeze=False)[0]
+    grid = figure.add_gridspec(1, 1 + len(gaps), wspace=0.08)
+    [values, *others] = grid.subplots(sharey=True, squeeze=False)[0]
 
     _intervals(values, frame[["value", "se", "low", "high"]], muted, hollow)
-    values.set_title("Value")
+    values.set_title("Value" if gaps else "")
     outcome = label(mean_of(result.outcome), 34 if gaps else 70)
     values.set_xlabel(f"{outcome}\n{result.better} is better; 95% intervals")
     values.set_yticks(range(len(frame)), names)
@@ -54,12 +55,8 @@ def comparison(result: Comparison | EmbeddedRegimes) -> Figure:
         axes.set_title(f"Minus {baseline}")
         side = favours(result.better).lower()
         axes.set_xlabel(f"{side} favours the policy\nsimultaneous 95% intervals")
-    if len(others) == 2:
-        limits = [limit for axes in others for limit in axes.get_xlim()]
-        for axes in others:
-            axes.set_xlim(min(limits), max(limits))
     for axes in (values, *others):
-        axes.xaxis.set_major_locator(MaxNLocator(5 if others else 9, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(4 if others else 9, steps=[1, 2, 5, 10]))
     if any(hollow):
         figure.supxlabel("A hollow mark is an unreliable estimate.", fontsize=8, color=GREY)
     return figure
@@ -82,7 +79,7 @@ def _intervals(axes: Axes, frame: pd.DataFrame, muted: np.ndarray, hollow: Seque
             textcoords="offset points",
             ha="center",
             fontsize=7.5,
-            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.3},
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
             zorder=1,
         )
     axes.margins(x=0.08)

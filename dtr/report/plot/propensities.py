@@ -22,6 +22,8 @@ from dtr.report.plot.style import (
     swatch,
 )
 
+BIN = 0.025
+
 
 @styled()
 def overlap(study: Study, checked: Check | None = None) -> Figure:
@@ -40,7 +42,7 @@ def overlap(study: Study, checked: Check | None = None) -> Figure:
         for j in data.treatment.order[data.n_options == 2 :]
     ]
     figure, grid = panels(len(shown), 2.9)
-    edges = np.linspace(-0.0125, 1.0125, 42)
+    edges = np.arange(-BIN / 2, 1 + BIN, BIN)
     for axes, (data, chances, j) in zip(grid, shown, strict=True):
         treatment, got = data.treatment, data.received == j
         other = treatment.order[0] if data.n_options == 2 else None

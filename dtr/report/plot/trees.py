@@ -109,7 +109,9 @@ def _options(treatment: Column, verb: str) -> dict[str, int]:
 
 
 def _lines(text: str, width: int = 32) -> list[str]:
-    wrapped = label(glued(re.sub(r" <= (?=-?\d)", " ≤ ", text)), width if len(text) < 100 else 80)
+    wrapped = label(
+        glued(text).replace(f"{GLUE}<={GLUE}", f"{GLUE}≤{GLUE}"), width if len(text) < 100 else 80
+    )
     return wrapped.replace(GLUE, " ").split("\n")
 
 
@@ -121,7 +123,7 @@ def _grown(outline: Outline, treatment: Column, remarks: list[str]) -> _Box:
         if (j := _options(treatment, "give ").get(action)) is not None:
             action, shade = f"give {option_name(treatment, j)}", colour(treatment, j)
         leaf = _Box([*_lines(action), *filter(None, [patients])], [], shade)
-        return _Box(_lines(condition), [leaf])
+        return leaf if condition == "everyone" else _Box(_lines(condition), [leaf])
     children = list(outline.children)
     if _clauses(outline):
         asides = [child for child in children if not (child.children or _clauses(child))]
