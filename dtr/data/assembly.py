@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from dtr.data import design
+from dtr.data.attrition import unfollowed
 from dtr.data.features import Column, Features
 from dtr.data.follow_up import Timeline, dropout_checkpoints
 from dtr.data.hierarchy import Hierarchy
@@ -43,6 +44,7 @@ class Assembly:
         self.rewards = np.zeros((len(stages), n))
         self.fates = np.zeros((len(stages), n), dtype=np.int8)
         self.notes: list[str] = []
+        self.faults: list[str] = []
         self.timeline = Timeline(table, outcome) if isinstance(outcome, Survival) else None
         self.spells: list[tuple[Features, Floats]] = []
         self.clock = np.zeros(n)
@@ -83,10 +85,15 @@ class Assembly:
             new = len(self.columns) - self.fresh
             history = self._history(stage) if stage else self._history(self.stages[k - 1], new + 1)
             first_new = len(history.columns) - new
-            self.checkpoints[k] += dropout_checkpoints(
-                history, first_new, at_risk, lost, self.weights
-            )
+            for point in dropout_checkpoints(history, first_new, at_risk, lost, self.weights):
+                self.checkpoints[k].append(point)
+                self._check_attrition(point, at_risk)
             self.present = self.present & ~lost
+
+    def _check_attrition(self, point: Checkpoint, alive: Bools) -> None:
+        treatments = [stage.treatment for stage in self.stages]
+        for text, fatal in unfollowed(point, alive[point.data.rows], treatments, len(self.table)):
+            (self.faults if fatal else self.notes).append(text)
 
     def _finished(self, k: int) -> Bools:
         """Whether the patient's result was recorded after decision k."""
@@ -207,16 +214,15 @@ class Assembly:
         )
 
     def _record_ends(self, k: int, timeline: Timeline, absent: Bools) -> None:
-        died = timeline.event & (timeline.end <= timeline.outcome.horizon)
         self.fates[k, absent] = FATES.index("past the horizon")
-        self.fates[k, absent & died] = FATES.index("died")
+        self.fates[k, absent & timeline.died] = FATES.index("died")
         self.fates[k, absent & timeline.censored] = FATES.index("lost")
 
     def _censor(self, timeline: Timeline) -> None:
         """Each spell runs from a decision to the patient's next one, or to the end."""
         following = np.full(len(self.table), np.nan)
         for k, (history, start) in reversed(list(enumerate(self.spells))):
-            self.checkpoints[k + 1][:0] = timeline.censoring(
-                history, start, following, self.weights
-            )
+            for point in timeline.censoring(history, start, following, self.weights):
+                self.checkpoints[k + 1].insert(0, point)
+                self._check_attrition(point, ~(timeline.died & np.isnan(following)))
             following = np.fmin(following, self.times[k])

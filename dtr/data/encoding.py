@@ -85,6 +85,15 @@ class Encoder(Plain):
     def uses(self) -> tuple[int, ...]:
         return tuple(sorted({term.column for term in self.terms}))
 
+    def reach(self, features: Features) -> Floats:
+        """For each term, a whole number of scales from its centre that holds all these patients.
+
+        A model that stops there cannot be carried away by a new patient's outlying value.
+        """
+        ends = np.fmin.reduce(features.values), np.fmax.reduce(features.values)
+        furthest = np.abs(self.matrix(Features(np.array(ends), features.columns))).max(axis=0)
+        return np.maximum(np.floor(furthest + 1.001), 3)
+
     def matrix(self, features: Features, intercept: bool = False) -> Floats:
         """Patients × terms, after a column of ones if `intercept`."""
         matrix = np.empty((len(self.terms) + intercept, len(features)))

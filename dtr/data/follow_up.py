@@ -74,6 +74,11 @@ class Timeline:
             )
         self.censored: Bools = ~self.event & (self.end < outcome.horizon)
 
+    @property
+    def died(self) -> Bools:
+        """Who had the event by the horizon."""
+        return self.event & (self.end <= self.outcome.horizon)
+
     def values(self) -> Floats:
         horizon = self.outcome.horizon
         if self.outcome.measure == "rmst":

@@ -74,7 +74,8 @@ class Study:
         self.final[~built.present] = np.nan
         self.fates, self.times, self.notes = built.fates, built.times, tuple(built.notes)
         rewards = [stage.reward for stage in self.stages if stage.reward]
-        title = " + ".join([*rewards, *([str(outcome)] if outcome else [])])
+        named = rewards if len(rewards) <= 3 else [rewards[0], "…", rewards[-1]]
+        title = " + ".join([*named, *([str(outcome)] if outcome else [])])
         self.schema = Schema(tuple(built.schemas), title, better, id)
         if lost := int(np.isnan(self.final).sum()):
             self.notes += (
@@ -89,9 +90,8 @@ class Study:
         ends = [outcome.time] if isinstance(outcome, Survival) else [outcome] if outcome else []
         results = (*rewards, *ends)
         self.fingerprints = Fingerprints(history, results, id, hash_rows(table, history, results))
-        self._overlap_faults = list(
-            filter(None, map(_overlap_fault, self.decisions, built.schemas))
-        )
+        faults = map(_overlap_fault, self.decisions, built.schemas)
+        self._overlap_faults = [*filter(None, faults), *built.faults]
         self._source = table.frame
         self._rows: Ints | None = None
 
@@ -195,7 +195,7 @@ class Study:
         return part
 
     def require_overlap(self) -> None:
-        """Refuse a study in which some stage's options went to different kinds of patient."""
+        """Refuse a study whose options, or follow-up, went to different kinds of patient."""
         if self._overlap_faults:
             raise OverlapError(self._overlap_faults[0])
 

@@ -46,9 +46,7 @@ class Exclusion(Plain):
 def find_exclusions(
     features: Features, received: Ints, open: Bools, known: Floats | None
 ) -> tuple[Exclusion, ...]:
-    rows = np.arange(len(features))
-    if len(rows) > _SAMPLE:
-        rows = np.sort(np.random.default_rng(0).choice(len(rows), _SAMPLE, replace=False))
+    rows = _sample(len(features))
     search = _Search(features.take(rows), rarity(open.shape[1]), known is not None)
     found = []
     for option in range(open.shape[1]):
@@ -63,6 +61,19 @@ def find_exclusions(
             sharp |= known is not None and bool(known[inside, option].sum() > 5 + 5 * receivers)
             found.append(Exclusion(option, group, int(inside.sum()), receivers, sharp))
     return tuple(found)
+
+
+def rare_groups(features: Features, happened: Bools, pool: Bools) -> list[Group]:
+    """The groups, among the patients in `pool`, to whom something practically never happened."""
+    rows = _sample(len(features))
+    search = _Search(features.take(rows), rarity(2), randomised=True)
+    return [group for group, _ in search.groups(happened[rows], pool[rows])]
+
+
+def _sample(n: int) -> Ints:
+    if n <= _SAMPLE:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(0).choice(n, _SAMPLE, replace=False))
 
 
 class _Search:

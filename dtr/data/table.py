@@ -21,7 +21,9 @@ _NO_NUMBERS = ("date", "datetime", "time", "timedelta")
 
 
 def as_frame(table: Any) -> pd.DataFrame:
-    """A pandas frame, from that or from a polars or Arrow table."""
+    """A pandas frame, from that, a polars or Arrow table, or one patient's values by name."""
+    if isinstance(table, dict | pd.Series) and not any(map(np.ndim, dict(table).values())):
+        return pd.DataFrame([dict(table)])
     frame = table.to_pandas() if hasattr(type(table), "to_pandas") else table
     if not isinstance(frame, pd.DataFrame):
         raise DataError(

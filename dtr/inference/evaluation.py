@@ -19,7 +19,7 @@ from dtr.nuisance.settings import NuisanceSettings
 from dtr.numerics.arrays import Bools
 from dtr.parallel import one_thread
 from dtr.plugging.registry import resolve
-from dtr.scoring.following import following_size, unreliability
+from dtr.scoring.following import few_events, following_size, unreliability
 from dtr.scoring.recursion import walk_back
 
 
@@ -88,6 +88,8 @@ class Plan:
     def subject(self, policy: Any, settings: Mapping[str, Any] | None = None) -> Policy | Method:
         """What is really scored: the policy itself, or the method to refit."""
         scheme = self.validation.validation
+        if isinstance(policy, Mapping) and set(policy) <= set(self.study.schema.names):
+            raise SettingError(f"To state a regime, write dtr.FixedPolicy({policy!r}).")
         if not isinstance(policy, Policy):
             if scheme == "held-out":
                 raise SettingError(
@@ -193,7 +195,8 @@ class Plan:
         clipped, notes = int((parts.clipped & (weights > 0)).any(axis=0).sum()), list(study.notes)
         if clipped:
             notes.append(clipping_note(clipped))
-        notes += (doubts := unreliability(followed, int((weights > 0).sum())))
+        doubts = unreliability(followed, int((weights > 0).sum())) or few_events(study, followed)
+        notes += doubts
         if self.validation.validation == "cross-fit" and "when refitted by" in estimand:
             notes.append("Cross-fitted intervals are too short when treatment effects are weak.")
         return Estimate.of(

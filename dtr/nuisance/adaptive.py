@@ -15,6 +15,7 @@ class AdaptiveTerms:
     """Linear and squared terms of the history, less those that the data show no sign of needing."""
 
     encoder: Encoder
+    reach: Floats
     kept: Ints
     penalty: Floats
 
@@ -26,7 +27,7 @@ class AdaptiveTerms:
         confounder is not shrunk for the sake of fifty idle covariates.
         """
         encoder, weights = Encoder.fit(features, weights), weights / weights.mean()
-        matrix, n = _expanded(encoder, features), len(features)
+        matrix, n = _expanded(encoder, encoder.matrix(features)), len(features)
         centre = weights @ matrix / n
         residuals = residuals - weights @ residuals / n
         products = gram(matrix, weights) - n * np.outer(centre, centre)
@@ -40,15 +41,15 @@ class AdaptiveTerms:
         penalty = evidence_penalties(products, moments, total, n, 2 * squared + strong)[0]
         kept = np.flatnonzero(penalty < 5 * n)
         # On the link's scale a coefficient is that of least squares over the residual variance.
-        return cls(encoder, kept, penalty[kept] * variance)
+        return cls(encoder, encoder.reach(features), kept, penalty[kept] * variance)
 
     def matrix(self, features: Features, intercept: bool = False) -> Floats:
-        matrix = _expanded(self.encoder, features)[:, self.kept]
+        lines = self.encoder.matrix(features).clip(-self.reach, self.reach)
+        matrix = _expanded(self.encoder, lines)[:, self.kept]
         return np.column_stack([np.ones(len(matrix)), matrix]) if intercept else matrix
 
 
-def _expanded(encoder: Encoder, features: Features) -> Floats:
-    matrix = encoder.matrix(features)
+def _expanded(encoder: Encoder, matrix: Floats) -> Floats:
     numbers = matrix[:, [j for j, term in enumerate(encoder.terms) if term.kind == "number"]]
     # Bounded, so that an outlier cannot get a probability of 0 or 1 from its square.
     return np.column_stack([matrix, (np.minimum(numbers**2, 9) - 1) / 1.4])

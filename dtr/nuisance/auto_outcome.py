@@ -25,6 +25,7 @@ class Curves(Plain):
     """A constant, the encoder's terms, a bowl and an S in each of `curved`, and a few products."""
 
     encoder: Encoder
+    reach: Floats
     curved: Ints
     pairs: Ints
 
@@ -36,6 +37,7 @@ class Curves(Plain):
     def blocks(self, features: Features) -> Iterator[Floats]:
         for start in range(0, max(len(features), 1), _BLOCK):
             lines = self.encoder.matrix(features.take(slice(start, start + _BLOCK)), True).T
+            lines[1:].clip(-self.reach[:, None], self.reach[:, None], out=lines[1:])
             # Only straight lines run on past the bulk of the data.
             bounded = lines[1:].clip(-3.5, 3.5)
             x, (first, second) = bounded[self.curved], bounded[self.pairs.T]
@@ -87,7 +89,8 @@ class AutoOutcome(OutcomeModel):
         encoder, weights = Encoder.fit(data.features, data.weights), effective_weights(data.weights)
         numbers = [j for j, term in enumerate(encoder.terms) if term.kind == "number"]
         curved = [j for j in numbers if _has_middle(data.features, encoder.terms[j].column)]
-        curves = Curves(encoder, np.array(curved, np.intp), np.zeros((0, 2), np.intp))
+        reach = encoder.reach(data.features)
+        curves = Curves(encoder, reach, np.array(curved, np.intp), np.zeros((0, 2), np.intp))
         fitted = _fit(curves, data, outcome, weights)
         pairs = _telling_pairs(fitted, data, outcome, weights)
         return _fit(evolve(curves, pairs=pairs), data, outcome, weights) if len(pairs) else fitted

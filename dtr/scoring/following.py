@@ -12,6 +12,7 @@ from dtr.numerics.arrays import Bools, Floats, Ints, best_open, pick
 
 MOST_UNSUPPORTED = 0.10
 FEWEST_EFFECTIVE = 20
+FEWEST_EVENTS = 5
 
 
 def feasible(study: Study, decisions: Sequence[Ints]) -> list[Ints]:
@@ -79,6 +80,19 @@ def unreliability(weights: Floats, patients: int) -> list[str]:
         f"This estimate is unreliable: only {followers:,.0f} of {patients:,} patients followed the "
         f"policy throughout, with an effective sample size of {size:,.0f}. It leans on a few large "
         "weights and on the outcome model."
+    ]
+
+
+def few_events(study: Study, weights: Floats) -> list[str]:
+    """The same where nearly all followers share one outcome, which makes an interval too short."""
+    total = study.rewards.sum(axis=0) + study.final
+    usual = np.median(total[weights.any(axis=0)])
+    events = ((weights > 0) & (total != usual)).sum(axis=1).mean()
+    if events >= FEWEST_EVENTS:
+        return []
+    return [
+        f"This estimate is unreliable: only {events:.0f} of the patients who followed the policy "
+        f"had an outcome other than {study.sign * usual + 0:g}, too few for a valid interval."
     ]
 
 

@@ -5,7 +5,7 @@ import pytest
 import dtr
 from dtr import FixedPolicy, Stage, Study
 from dtr.extend import completers
-from dtr.testing.studies import patients, two_stages
+from dtr.testing.studies import one_stage, patients, two_stages
 
 
 def test_nobody_lost_means_weights_of_one():
@@ -64,3 +64,35 @@ def test_a_blank_treatment_is_a_loss_only_if_the_outcome_is_blank_too():
     frame.loc[rows, "y"] = np.nan
     flow = dtr.check(two_stages(frame)).tables["Patient flow"].loc["a2"]
     assert (flow["lost"], flow["not eligible"]) == (3, frame.responded.sum())
+
+
+def test_an_arm_that_was_wholly_lost_has_no_value():
+    frame = patients(400)
+    arm = frame.a1.iloc[0]
+    study = one_stage(frame.assign(y1=frame.y1.mask(frame.a1 == arm)))
+    for analyse in (dtr.learn, dtr.evaluate):
+        with pytest.raises(dtr.OverlapError, match=f"nobody for whom a1 is {arm} was followed"):
+            analyse(study, "q-learning")
+    assert "No one can stand for them" in dtr.check(study).warnings[0]
+
+
+def test_a_small_group_that_was_wholly_lost_is_named():
+    frame = patients(400)
+    study = one_stage(frame.assign(y1=frame.y1.mask(frame.z > 1.5)))
+    notes = dtr.learn(study, "q-learning").notes
+    assert any("for whom z > 1.5" in note and "extrapolated" in note for note in notes)
+
+
+def test_an_arm_whose_follow_up_ends_before_the_horizon_is_refused():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.integers(2, size=600), "death": rng.exponential(5, 600)})
+    frame["time"] = np.minimum(frame.death, np.where(frame.a == 1, 2, 6))
+    frame["event"] = frame.time == frame.death
+
+    def value(horizon):
+        study = Study(frame, [Stage("a")], dtr.Survival("time", "event", horizon), better="higher")
+        return dtr.evaluate(study, FixedPolicy({"a": 1}))
+
+    assert value(2).value == pytest.approx(5 * (1 - np.exp(-2 / 5)), abs=0.1)
+    with pytest.raises(dtr.OverlapError, match="shorten the horizon"):
+        value(4)

@@ -170,3 +170,26 @@ def test_few_followers_make_an_estimate_unreliable():
 def test_a_faulty_fixed_policy_is_refused(stages, message):
     with pytest.raises(dtr.DTRError, match=message):
         dtr.evaluate(two_stages(patients(100)), FixedPolicy(stages))
+
+
+@pytest.mark.parametrize("probabilities", ["equal", None])
+def test_one_wild_covariate_value_does_not_move_the_estimate(probabilities):
+    frame = patients(400)
+    policy = FixedPolicy({"a1": frame.a1.iloc[3]})
+    wild = frame.assign(z=frame.z.mask(frame.index == 3, 999_999))
+    clean, marred = (
+        dtr.evaluate(one_stage(table, probabilities=probabilities), policy)
+        for table in (frame, wild)
+    )
+    assert marred.value == pytest.approx(clean.value, abs=clean.se)
+    assert marred.se < 1.3 * clean.se
+
+
+def test_too_few_events_make_an_estimate_unreliable():
+    frame = patients(400)
+    policy, followers = FixedPolicy({"a1": frame.a1[0]}), frame.index[frame.a1 == frame.a1[0]]
+    for events in (0, 4, 5):
+        study = one_stage(frame.assign(y1=frame.index.isin([*followers[:events], 399])))
+        estimate = dtr.evaluate(study, policy)
+        assert estimate.reliable == (events + (399 in followers) >= 5)
+        assert estimate.reliable or "other than 0," in estimate.notes[-1]
