@@ -32,6 +32,35 @@ def hinge_path(stages: Sequence[StageDesign], weights: Floats, lambdas: Sequence
     return path
 
 
+def without_negative_weights(
+    stages: Sequence[StageDesign], weights: Floats
+) -> tuple[list[StageDesign], Floats]:
+    """Stand-in patients whose weights are not negative, and who rank all regimes the same way.
+
+    A regime that a patient does not follow departs from their treatments at exactly one first
+    stage, to one other option. So weight −W on following is, but for a constant, weight W on each
+    such departure. With one stage this is the reversed label of modified BOWL.
+    """
+    negative = weights.min(axis=0) < 0
+    patients = [np.flatnonzero(~negative)]
+    options = [np.zeros(len(patients[0]), np.intp)]
+    for stage in stages:
+        others = np.arange(stage.open.shape[1]) != stage.received[:, None]
+        members, departures = np.nonzero(negative[stage.rows, None] & stage.open & others)
+        patients.append(stage.rows[members])
+        options.append(departures)
+    source, option = np.concatenate(patients), np.concatenate(options)
+    # The stage at which each stand-in departs; those who are kept as they were never do.
+    ends = np.repeat([len(stages), *range(len(stages))], [len(part) for part in patients])
+    expanded = []
+    for k, stage in enumerate(stages):
+        rows = np.flatnonzero(np.isin(source, stage.rows) & (ends >= k))
+        members = np.searchsorted(stage.rows, source[rows])
+        received = np.where(ends[rows] == k, option[rows], stage.received[members])
+        expanded.append(StageDesign(rows, stage.design[members], received, stage.open[members]))
+    return expanded, np.abs(weights[:, source])
+
+
 class _Programme:
     """Slot 0 of a patient is the bound ξ ≥ 0, and so is any slot that has no comparison."""
 

@@ -19,7 +19,7 @@ from dtr.extend import (
 )
 from dtr_owl.designs import StageDesign, by_stage, size
 from dtr_owl.following import Followers, OutcomeWeighted
-from dtr_owl.hinge import hinge_path
+from dtr_owl.hinge import hinge_path, without_negative_weights
 from dtr_owl.product import adaptive_scales, product_path
 
 MAX_COEFFICIENTS = 2_000
@@ -32,9 +32,9 @@ class SOWL(OutcomeWeighted):
     """Simultaneous outcome-weighted learning (Zhao, Zeng, Laber and Kosorok 2015).
 
     It maximises Σ W_i ψ(A_1i f_1(H_1i), ..., A_Ki f_K(H_Ki)) − λ Σ‖f_k‖², with W = R / Π π_k.
-    Under "hinge", ψ is the least of its arguments and 1, and R is the outcome less the smallest
-    one. Under "product" (Laha and others), ψ = Π φ with φ(x) = 1 + x / √(1 + x²), and R is the
-    outcome less its fitted mean at baseline.
+    R is the outcome less its fitted mean at baseline ("residual") or less the smallest outcome
+    ("original"). Under "product" (Laha and others), ψ = Π φ with φ(x) = 1 + x / √(1 + x²). Under
+    "hinge", ψ is the least of its arguments and 1, and a negative W reverses a label.
     """
 
     name = "sowl"
@@ -43,6 +43,11 @@ class SOWL(OutcomeWeighted):
         default="product",
         staged=False,
         help="What stands in for following every rule: a smooth product, or the published hinge.",
+    )
+    weighting: Literal["residual", "original"] = setting(
+        default="residual",
+        staged=False,
+        help="What weights a patient: the outcome less its fitted mean, or less the smallest one.",
     )
     kernel: margins.Kernel = setting(default="linear", help="The shape of the decision function.")
     lambdas: tuple[float, ...] | None = setting(
@@ -58,8 +63,8 @@ class SOWL(OutcomeWeighted):
         super().__attrs_post_init__()
         if self.lambdas == ():
             raise SettingError("sowl: `lambdas` is empty. List a value, or leave it out.")
-        if self.surrogate == "hinge" and self.models_outcome:
-            raise SettingError("sowl: `outcome_model` needs surrogate='product'.")
+        if self.weighting == "original" and self.models_outcome:
+            raise SettingError("sowl: `outcome_model` needs weighting='residual'.")
 
     def fit(self, study: Study) -> LearntPolicy:
         followers = Followers(self, study)
@@ -99,9 +104,9 @@ class SOWL(OutcomeWeighted):
         inverse = followers.weights({k: stage.received for k, stage in enumerate(stages)})
         for stage in stages:
             # No rule gives a closed option, so whoever received one follows no regime.
-            inverse[stage.rows] *= pick(1.0 * stage.open, stage.received)
+            inverse[stage.rows] *= pick(stage.open.astype(np.float64), stage.received)
         gains = inverse * (outcome - self._baseline(followers, outcome))
-        weights = gains if self.surrogate == "product" else inverse * (outcome - outcome.min())
+        weights = gains if self.weighting == "residual" else inverse * (outcome - outcome.min())
         nothing = np.zeros(size(stages))
         scale = np.abs(weights) @ _following(stages, nothing, n)
         if np.ptp(outcome) == 0 or scale == 0:
@@ -117,9 +122,12 @@ class SOWL(OutcomeWeighted):
 
     def _path(self, stages: Sequence[StageDesign], weights: Floats) -> Floats:
         weakest = 0.05 * max(weights.shape[1], 50) ** (-2 / 3)
-        lambdas = sorted(self.lambdas or np.geomspace(0.1, weakest, 4).tolist(), reverse=True)
+        # The hinge's free intercepts can cancel out, and then only a strong penalty stills noise.
+        strongest = 10.0 if self.surrogate == "hinge" else 0.1
+        grid = np.geomspace(strongest, weakest, 4).tolist()
+        lambdas = sorted(self.lambdas or grid, reverse=True)
         if self.surrogate == "hinge":
-            return hinge_path(stages, weights, lambdas)
+            return hinge_path(*without_negative_weights(stages, weights), lambdas)
         path = product_path(stages, weights, lambdas)
         if self.lambdas or not any(stage.linear for stage in stages):
             return path
@@ -130,7 +138,7 @@ class SOWL(OutcomeWeighted):
         """What is subtracted from the outcome. It may depend on nothing that a treatment moves."""
         study = followers.study
         baseline = np.full(len(study), np.average(outcome, weights=study.weights))
-        if self.surrogate == "product":
+        if self.weighting == "residual":
             rows = study.decisions[0].rows
             baseline[rows] = followers.expected(0, rows, study.weights, outcome)
         return baseline
@@ -139,6 +147,9 @@ class SOWL(OutcomeWeighted):
         options = [stage.open.shape[1] for stage in stages]
         if self.surrogate == "hinge":
             cells, wide = max(size(stages), sum(options) ** 2), size(stages) > MAX_COEFFICIENTS
+            if self.weighting == "residual":
+                # About half the weights are negative, and each has a stand-in for every departure.
+                cells = cells * (1 + sum(options) - len(options)) // 2
         else:
             cells, wide = 6 * max(options) ** 2, False
         if wide or patients * cells > MAX_CELLS:

@@ -134,8 +134,17 @@ def test_units_and_shifts_change_nothing(method, settings):
     )
 
 
+def test_residuals_rescue_the_hinge_surrogate():
+    original, residual = (
+        mean_value("two-stage-2", 200, "sowl", surrogate="hinge", weighting=weighting)
+        for weighting in ("original", "residual")
+    )
+    assert original < 2 and residual > 2.8
+
+
 def test_sowl_says_when_the_hinge_decides_nothing():
-    policy = dtr.learn(resolve("scenario", "three-stage").draw(300, 0), "sowl", surrogate="hinge")
+    study = resolve("scenario", "three-stage").draw(300, 0)
+    policy = dtr.learn(study, "sowl", surrogate="hinge", weighting="original")
     assert "largest at f = 0" in policy.notes[-1]
 
 
@@ -143,7 +152,7 @@ def test_sowl_says_when_the_hinge_decides_nothing():
     ("method", "settings"),
     [
         ("bowl", {"weighting": "original", "outcome_model": "forest"}),
-        ("sowl", {"surrogate": "hinge", "outcome_model": "linear"}),
+        ("sowl", {"weighting": "original", "outcome_model": "linear"}),
         ("sowl", {"lambdas": []}),
     ],
 )

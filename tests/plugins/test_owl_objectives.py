@@ -10,7 +10,7 @@ from scipy import optimize, sparse
 import dtr
 from dtr.extend import Encoder, resolve
 from dtr_owl.designs import StageDesign, by_stage, size
-from dtr_owl.hinge import hinge_path
+from dtr_owl.hinge import hinge_path, without_negative_weights
 from dtr_owl.product import surrogate
 
 
@@ -87,6 +87,27 @@ def test_sowl_minimises_its_hinge_objective(seed, options, partial, penalty):
     np.maximum.at(losses, owners, 1 - np.array(leads) @ coefficients)
     best = least_hinge_loss(np.array(leads), owners, weights, ridge)
     assert weights @ losses + ridge @ coefficients**2 == pytest.approx(best, abs=1e-6)
+
+
+def weight_of_followers(stages, weights, coefficients):
+    following = np.ones(weights.shape[1], bool)
+    for stage, part in zip(stages, by_stage(stages, coefficients), strict=True):
+        scores = np.where(stage.open, stage.design @ part @ stage.vertices.T, -np.inf)
+        following[stage.rows] &= scores.argmax(axis=1) == stage.received
+    return weights @ following
+
+
+@given(st.integers(0, 10_000), DESIGNS, st.booleans())
+def test_stand_ins_change_every_regimes_value_by_one_constant(seed, options, partial):
+    rng, n = np.random.default_rng(seed), 40
+    stages = random_stages(rng, n, options, partial)
+    weights = rng.normal(size=n) * (rng.random((3, n)) < 0.8)
+    stand_ins, positive = without_negative_weights(stages, weights)
+    assert (positive >= 0).all()
+    for regime in rng.normal(size=(5, size(stages))):
+        signed = weight_of_followers(stages, weights, regime)
+        expected = signed - np.minimum(weights, 0).sum(axis=1)
+        assert weight_of_followers(stand_ins, positive, regime) == pytest.approx(expected)
 
 
 def test_the_product_surrogate_is_the_published_one():
