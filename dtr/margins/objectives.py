@@ -45,7 +45,7 @@ class Objective:
         if lambdas is None:
             weakest = 0.06 * max(patients, 50) ** (-2 / 3)
             lambdas = _SPARSITIES if penalty == "l1" else np.geomspace(2, weakest, 5).tolist()
-        powers = tuple(gammas or (1.0, 2.0)) if loss == "weighted-linear" else ()
+        powers = tuple(gammas or (1.0,)) if loss == "weighted-linear" else ()
         return cls(loss, penalty, tuple(sorted(lambdas, reverse=True)), powers)
 
     def __len__(self) -> int:

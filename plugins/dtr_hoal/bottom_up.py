@@ -11,6 +11,9 @@ Pose = Callable[[Floats, Bools], margins.MarginProblem]
 
 # Every patient keeps some weight at every fork, since closed options can send anyone there.
 _STRAY = 0.05
+# A lead of this many standard errors multiplies a child's odds by e. Trusting leads sooner leaves
+# a deep tree's upper forks with the noise of single leaves.
+_CAUTION = 4
 
 
 def learn_bottom_up(
@@ -42,7 +45,7 @@ def learn_bottom_up(
             weights = problem.weights * reach.pop(place, 1.0) * (open.sum(axis=1) > 1)
             tuned = tuner.fit(pose(scores, open), weights, objective, bases.get(place))
             rules[place], bases[place] = tuned.rule, tuned.basis
-            evidence = tuned.preferences / max(2 * tuned.error, 1e-9)
+            evidence = tuned.preferences / max(_CAUTION * tuned.error, 1e-9)
             chances[place] = margins.soft_choice(evidence, open)
             mix = chances[place] if best_leaf else _assigned(problem, fork)
             values[count + place] = (mix * scores).sum(axis=1)

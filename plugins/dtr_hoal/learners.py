@@ -61,7 +61,8 @@ class HOALSettings(TreeSettings):
         default=None,
         minimum=0,
         maximum=1000,
-        help="The powers to choose among in the weighted linear loss's 1 / (1 + |u|^gamma).",
+        help="The powers to choose among in the weighted linear loss's 1 / (1 + |u|^gamma). "
+        "Default: 1, or the paper's grid under estimator='paper'.",
     )
     intercept_penalties: tuple[float, ...] | None = setting(
         default=None,
