@@ -15,10 +15,14 @@ import dtr
 
 
 def on_relevant_columns(method, study):
-    """The rules see only the two covariates that the best rule uses, which no analyst could know."""
+    """Rules see only the two covariates that the best rule uses, which no analyst could know."""
     stages = [attrs.evolve(stage, tailoring=stage.covariates[:2]) for stage in study.stages]
     return method.fit(study.replace(stages=stages))
 
+
+# For three-stage: each treatment crossed with its own stage's covariates, and the earlier terms.
+TERMS = ["a1 * (x11 + x12 + x13)", "a2 * x2", "a3 * x3"]
+FORMULAS = dtr.per_stage({f"a{k}": " + ".join(TERMS[:k]) for k in (1, 2, 3)})
 
 METHODS = {
     "BOWL": dtr.method("bowl"),
@@ -27,12 +31,15 @@ METHODS = {
     "IOWL": dtr.method("iowl"),
     "SOWL": dtr.method("sowl"),
     "SOWL, hinge": dtr.method("sowl", surrogate="hinge"),
+    "SOWL, original": dtr.method("sowl", surrogate="hinge", weighting="original"),
     "Q-learning": dtr.method("q-learning"),
+    "Q-learning, formulas": dtr.method("q-learning", outcome_model=FORMULAS),
     "A-learning": dtr.method("a-learning"),
     "Value search": dtr.method("value-search"),
     "Value search, linear": dtr.method("value-search", regime="linear"),
     "Value search, raw IPW": dtr.method("value-search", estimator="raw-ipw"),
     "C-learning": dtr.method("c-learning"),
+    "C-learning, linear": dtr.method("c-learning", rule="linear"),
     "C-learning, forest": dtr.method("c-learning", rule="forest"),
 }
 METHODS |= {
@@ -49,6 +56,7 @@ TABLES = {
             "IOWL": (4.21, 5.00, 2.87, 3.05),
             "SOWL": (5.93, 6.19, 3.12, 3.21),
             "SOWL, hinge": (5.93, 6.19, 3.12, 3.21),
+            "SOWL, original": (5.93, 6.19, 3.12, 3.21),
             "C-learning, forest": (6.43, 6.57, 3.68, 3.71),
         },
     ),
@@ -59,6 +67,7 @@ TABLES = {
             "BOWL, modified": (10.84, 12.13, 13.02),
             "BOWL": (10.84, 12.13, 13.02),
             "Q-learning": (12.49, 12.76, 13.05),
+            "Q-learning, formulas": (12.49, 12.76, 13.05),
             "Value search, linear": (13.25, 15.08, 16.28),
             "Value search": (13.25, 15.08, 16.28),
             "C-learning": (17.27, 18.52, 19.37),
@@ -70,11 +79,13 @@ TABLES = {
             "BOWL": (8.77, 2.41, 2.23),
             "BOWL †": (None, 13.55, 11.50),
             "Q-learning": (11.78, None, None),
+            "Q-learning, formulas": (11.78, None, None),
             "Q-learning †": (None, 13.94, 12.92),
             "Value search": (11.12, None, None),
             "Value search †": (None, 16.46, 15.82),
             "Value search, linear †": (None, 16.46, 15.82),
             "C-learning": (15.43, 13.24, 14.41),
+            "C-learning, linear": (None, 13.24, None),
             "C-learning, forest": (None, 10.03, 11.82),
         },
     ),
