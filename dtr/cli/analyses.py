@@ -145,7 +145,7 @@ def gains(
     schema = asked.study.schema
     table = dtr.read_patients(patients, schema, **dict(pairs(read, "--read")))
     names = table.original.get(schema.id, table.frame.index)
-    frame = table.frame.set_axis(names).rename_axis(names.name or "row")
+    frame = table.frame.set_axis(names).rename_axis(str(names.name or "row"))
     with running.pool():
         result = dtr.gains(asked.study, asked.subject, frame, stage, versus=versus, **settings)
     show(result, output)
@@ -173,9 +173,16 @@ def report(
     from dtr.inference.comparison import quick_methods
 
     asked = Request(study, subjects, scoring, running, out, quick_methods())
-    data, page = asked.study, {"title": title, "figures": figures}
     with running.pool():
-        dtr.write_report(data, out, asked.subjects, asked.evaluator, **page | asked.scheme)
+        dtr.write_report(
+            asked.study,
+            out,
+            asked.subjects,
+            asked.evaluator,
+            title=title,
+            figures=figures,
+            **asked.scheme,
+        )
     tell(f"Wrote {out}")
 
 

@@ -52,6 +52,12 @@ def test_the_example_is_what_its_script_makes_and_its_best_regime_is_found(trial
     assert (policy.recommend(trial, "first") == best).mean() > 0.9
 
 
+def test_a_covariate_that_is_blank_throughout_gets_a_note(trial, write):
+    assert dtr.read_study(write()).notes == ()
+    notes = dtr.read_study(write(frame=trial.assign(course=None))).notes
+    assert notes == ("course is blank in every row.",)
+
+
 def test_a_file_describes_the_same_study_as_code(trial, write):
     stages = [
         dtr.Stage("first", ["age", "sex", "course", "severity", "bmi"]),

@@ -17,6 +17,11 @@ from dtr.report.numbers import headed, tabulate
 from dtr.report.words import default_of, settings_text
 
 _UNREGISTERED = [Entry("analysis setting", part, "dtr") for part in (Validation, IntervalSettings)]
+_HOW_TO_SET = (
+    "A setting is a keyword in Python, a key of its part's table in a study file, or --set "
+    'KEY=VALUE on the command line. "dtr plugins --settings" writes this list from the installed '
+    "parts."
+)
 
 
 def overview() -> Document:
@@ -52,13 +57,12 @@ def explained(name: str) -> Document:
     return Document("", blocks, {"settings": frame}, spare=(tabulate("settings", "", frame),))
 
 
-def reference(plugins: tuple[str, ...] | None = None) -> Document:
+def reference() -> Document:
     """Every part's settings. One that parts share is explained only where it comes first."""
-    entries = [e for e in _entries() if plugins is None or e.plugin in plugins] + _UNREGISTERED
-    blocks: list[Block] = []
+    blocks: list[Block] = [Paragraph(_HOW_TO_SET)]
     frames, kinds = [], set()
     first: dict[tuple[str, ...], str] = {}
-    for entry in entries:
+    for entry in _entries() + _UNREGISTERED:
         if entry.kind not in kinds:
             kinds.add(entry.kind)
             blocks.append(Heading(f"{entry.kind.capitalize()}s"))
@@ -81,7 +85,8 @@ def _entries() -> list[Entry]:
 
 
 def _paragraphs(part: type[Part]) -> list[str]:
-    return [" ".join(text.split()) for text in inspect.cleandoc(part.__doc__ or "").split("\n\n")]
+    texts = inspect.cleandoc(part.__doc__ or "").replace("`", "").split("\n\n")
+    return [" ".join(text.split()) for text in texts]
 
 
 def _settings(part: type[Part]) -> pd.DataFrame:
@@ -90,7 +95,7 @@ def _settings(part: type[Part]) -> pd.DataFrame:
             field.name,
             "required" if field.default is attrs.NOTHING else _default(field),
             _takes(annotation, field.metadata),
-            field.metadata.get("help", ""),
+            field.metadata.get("help", "").replace("`", ""),
         )
         for field, annotation in part.fields()
     ]

@@ -98,7 +98,7 @@ def stability(result: Stability) -> Document:
     frame = result.to_frame()
     shown = frame[["in_rule"]].assign(refits_using_it=[f"{s:.0%}" for s in frame["share"]])
     title = "How often the variables recur"
-    blocks = (
+    blocks: list[Block] = (
         [tabulate("stability", title, headed(shown))]
         if len(frame)
         else [Heading(title), Paragraph("Neither the rule nor any refit uses a variable.")]
@@ -133,7 +133,7 @@ def gains(result: Gains) -> Document:
     shown.loc[reference] = ["reference", "", ""]
     shown["Recommended"] = ["yes" * given for given in first["recommended"].tolist()]
     cut = f"The first {len(first)} of {len(frame):,} rows; CSV and JSON hold them all."
-    blocks = [
+    blocks: list[Block] = [
         Paragraph(
             f"Expected change in {direction(result.outcome, result.better)}, from the reference."
         ),

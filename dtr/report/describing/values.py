@@ -22,7 +22,7 @@ def estimate(result: Estimate) -> Document:
         shown["Effective sample size"] = round(result.effective_size)
     if not result.reliable:
         shown["Remark"] = "unreliable"
-    blocks = [Paragraph(sentence(result.estimand)), tabulate("value", "", shown)]
+    blocks: list[Block] = [Paragraph(sentence(result.estimand)), tabulate("value", "", shown)]
     return Document("Estimate", blocks, {"value": frame}, result.notes)
 
 
@@ -76,7 +76,10 @@ def subgroups(result: Subgroups) -> Document:
         shown = shown.join(estimate_columns(frame.drop(columns="patients"), "Value"))
         shown["Minus observed care"] = differences(frame, "vs_observed")
     footnote = "The 95% intervals of the differences hold for all the groups at once."
-    blocks = [Paragraph(sentence(result.estimand)), tabulate("subgroups", "", shown, footnote)]
+    blocks: list[Block] = [
+        Paragraph(sentence(result.estimand)),
+        tabulate("subgroups", "", shown, footnote),
+    ]
     return Document(f"Values by {result.by}", blocks, {"subgroups": frame}, result.notes)
 
 
@@ -85,7 +88,7 @@ def survival_curve(result: SurvivalCurve) -> Document:
     times = pd.Index([f"{time:.4g}" for time in result.times], name=result.time_name)
     shown = estimate_columns(frame, "Survival").set_axis(times)
     table = tabulate("survival", "", shown, "The intervals are pointwise.")
-    blocks = [Paragraph(sentence(result.estimand)), table]
+    blocks: list[Block] = [Paragraph(sentence(result.estimand)), table]
     return Document("Survival curve", blocks, {"survival": frame}, result.notes)
 
 

@@ -133,6 +133,8 @@ class _Panels:
                 )
             for row in table.rows:
                 grid.add_row(*(_text(row[j]) for j in panel))
-            yield from ["", grid] if panel is not panels[0] else [grid]
+            if panel is not panels[0]:
+                yield ""
+            yield grid
         if table.footnote:
             yield _text(table.footnote, "dim")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import compress
 
 from dtr.interfaces.rule import Outline
 from dtr.report.blocks import Block, Bullets, Document, Heading, Paragraph, Table
@@ -26,7 +27,7 @@ _ESCAPES = str.maketrans(
     }
 )
 _SECTIONS = ("section", "subsection", "subsubsection")
-_LONG_CELL = 30
+_LONG_CELL, _LINE = 24, 80  # in characters of a table's small type
 
 
 def draw(document: Document) -> str:
@@ -35,7 +36,7 @@ def draw(document: Document) -> str:
 
 def _escape(text: str) -> str:
     escaped = " ".join(visible(text).split()).translate(_ESCAPES).replace("--", "-{}-")
-    return re.sub(r"(?<![^ (])-(?= ?\d)", "$-$", escaped)
+    return re.sub(r"(?<![^ (])-(?= ?\d)", "$-$", re.sub(r'(?<![^ (])"', "``", escaped))
 
 
 def _block(block: Block) -> str:
@@ -64,16 +65,31 @@ def _indented(outline: Outline, depth: int = 0) -> Iterator[str]:
         yield from _indented(child, depth + 1)
 
 
+def _cell(text: str, wrapped: bool) -> str:
+    """A wrapped cell is ragged on the right, and may also break inside a long name."""
+    if not wrapped:
+        return _escape(text)
+    return r"\rightskip=0pt plus 1fil\relax " + re.sub(
+        r"[:/](?=\w)", r"\g<0>\\allowbreak{}", _escape(text)
+    )
+
+
 def _table(table: Table) -> str:
-    columns = list(zip(table.header, *table.rows, strict=True))
-    long = [max(map(len, column)) > _LONG_CELL for column in columns]
-    wrapped = f"p{{{0.36 / max(sum(long), 1) ** 0.5:.2f}\\linewidth}}"
+    widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
+    spare = _LINE - sum(widths) - 3 * len(widths)
+    long = [
+        spare < 0 and w > _LONG_CELL and not n for w, n in zip(widths, table.numeric, strict=True)
+    ]
+    room = spare + sum(compress(widths, long))
+    wrapped = f"p{{{max(room / _LINE / max(sum(long), 1), 0.2):.2f}\\linewidth}}"
     kinds = ("r" if n else wrapped if w else "l" for n, w in zip(table.numeric, long, strict=True))
-    head, *body = (" & ".join(map(_escape, row)) + r" \\" for row in (table.header, *table.rows))
+    head, *body = (
+        " & ".join(map(_cell, row, long)) + r" \\" for row in (table.header, *table.rows)
+    )
     lines = [r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
     parts = [
         r"\centering\small",
-        table.title and f"\\caption{{{_escape(table.title)}}}",
+        table.title and f"\\caption{{{_escape(table.title)}}}\\smallskip",
         _environment("tabular", lines, f"{{{''.join(kinds)}}}"),
         table.footnote and f"\\par\\smallskip\\footnotesize {_escape(table.footnote)}",
     ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
@@ -21,7 +21,7 @@ from dtr.report.plot.style import MARKERS, colour, label, option_name, styled
 _MOST_POINTS, _GRID = 2_500, 300
 
 
-@styled()
+@styled
 def classification(
     policy: LearntPolicy, stage: str | None = None, columns: str | Sequence[str] = ()
 ) -> Figure:
@@ -44,7 +44,9 @@ def classification(
         rows = np.flatnonzero((problem.open.sum(axis=1) > 1) & (problem.weights > 0))
         sample = problem.take(np.random.default_rng(0).permutation(rows)[:_MOST_POINTS])
         shown = _named(problem, as_names(columns)) or _influential(sample, rule)
-        sample = sample.take(~np.isnan(sample.features.values[:, shown]).any(axis=1))
+        sample = sample.take(
+            np.flatnonzero(~np.isnan(sample.features.values[:, shown]).any(axis=1))
+        )
         count = f"{len(sample):,} of " * (len(sample) < len(problem)) + f"{len(problem):,} patients"
         axes.set_title(label(f"{policy.schema.names[k]} ({count})", 22 if len(grid) > 2 else 36))
         if len(sample):
@@ -113,16 +115,17 @@ def _panel(axes: Axes, problem: DecisionProblem, rule: Rule, shown: list[int]) -
 def _place(axis: Axis, column: Column, cells: Floats) -> Floats:
     """Positions along an axis. Categories, and numbers with few values, are spread out a little."""
     axis.set_label_text(label(column.name))
-    noise = np.random.default_rng(axis.axis_name == "y").uniform(-0.3, 0.3, len(cells))
+    across = isinstance(axis, XAxis)
+    noise: Floats = np.random.default_rng(int(across)).uniform(-0.3, 0.3, len(cells))
     if column.levels is not None:
         names = [label(column.labels[j], 12) for j in column.order]
         axis.set_ticks(range(len(names)), names)
-        if axis.axis_name == "x" and sum(map(len, names)) > 32:
+        if across and sum(map(len, names)) > 32:
             axis.set_tick_params(rotation=45)
         return np.argsort(column.order)[cells.astype(np.intp)] + noise
     if 1 < len(distinct := np.unique(cells)) <= 6:
         axis.set_ticks(distinct)
-        return cells + noise * np.diff(distinct).min()
+        return cells + noise * float(np.diff(distinct).min())
     return cells
 
 

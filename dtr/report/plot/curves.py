@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import cycle
 
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from dtr.errors import SettingError
 from dtr.inference.curves import SurvivalCurve
@@ -12,14 +13,15 @@ from dtr.report.plot.style import COLOURS, INK, MARKERS, canvas, label, require,
 MOST_BANDS = 3
 
 
-@styled()
+@styled
 def survival(curves: SurvivalCurve | Mapping[str, SurvivalCurve]) -> Figure:
     """One curve, or several by name, with pointwise 95% bands; past three, only the first's."""
     named = curves if isinstance(curves, Mapping) else {"": curves}
     if not named:
         raise SettingError("There is no curve to draw. Give the result of dtr.survival_curve.")
     colours = COLOURS if len(named) <= MOST_BANDS else (INK, *COLOURS)
-    figure, lines = canvas(3.4), []
+    figure = canvas(3.4)
+    lines: list[Line2D] = []
     axes = figure.add_subplot()
     for curve, colour, marker in zip(named.values(), cycle(colours), cycle(MARKERS)):
         require(curve, SurvivalCurve, "dtr.survival_curve")

@@ -18,7 +18,7 @@ from dtr.report.words import favours, mean_of
 _NAME_WIDTH = 26
 
 
-@styled()
+@styled
 def comparison(result: Comparison | EmbeddedRegimes) -> Figure:
     """Each policy's value and, for a comparison, its paired differences from the two baselines.
 

@@ -25,7 +25,7 @@ from dtr.report.plot.style import (
 BIN = 0.025
 
 
-@styled()
+@styled
 def overlap(study: Study, checked: Check | None = None) -> Figure:
     """Mirrored histograms of the probabilities in `checked`, by default `dtr.check(study)`.
 

@@ -32,10 +32,10 @@ class _Step:
     def tops(self) -> Floats:
         """Each state's upper edge, in patients, with the column centred on zero."""
         sizes = self.counts + (self.counts > 0) * _SPACE * len(self.states)
-        return np.cumsum(sizes) - sizes - sizes.sum() / 2
+        return np.asarray(np.cumsum(sizes) - sizes - sizes.sum() / 2)
 
 
-@styled()
+@styled
 def paths(study: Study) -> Figure:
     """How many patients went from each treatment to each of the next, and who was lost."""
     require_study(study)

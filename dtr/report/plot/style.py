@@ -2,8 +2,9 @@
 
 import io
 import textwrap
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import ContextDecorator
+from typing import Any, TypeVar, cast
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -24,6 +25,7 @@ COLOURS = (
 )
 MARKERS = "o^sDvP"
 
+_Drawing = TypeVar("_Drawing", bound=Callable[..., Figure])
 _SETTINGS: Any = {
     "font.size": 8.5,
     "axes.titlesize": 9,
@@ -49,9 +51,9 @@ class Plot(Figure):
         return file.getvalue(), {"width": round(100 * self.get_figwidth())}
 
 
-def styled() -> Any:
+def styled(plot: _Drawing) -> _Drawing:
     """Decorates a plot function; the user's own settings come back when it returns."""
-    return mpl.rc_context(_SETTINGS)
+    return cast(ContextDecorator, mpl.rc_context(_SETTINGS))(plot)
 
 
 def canvas(height: float, width: float = WIDTH) -> Plot:

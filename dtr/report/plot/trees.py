@@ -54,7 +54,7 @@ class _Box:
             yield from child.below(depth + 1)
 
 
-@styled()
+@styled
 def rule(policy: LearntPolicy, stage: str | None = None) -> Figure:
     """One stage's rule or, by default, every stage's. It says all that the printed rule says."""
     require(policy, LearntPolicy, "dtr.learn")
@@ -72,7 +72,7 @@ def rule(policy: LearntPolicy, stage: str | None = None) -> Figure:
     return _figure(trees)
 
 
-@styled()
+@styled
 def hierarchy(policy: LearntPolicy) -> Figure:
     """How many patients the policy sends to each node, at each stage that has a hierarchy."""
     require(policy, LearntPolicy, "dtr.learn")
