@@ -9,7 +9,7 @@ from dtr_rules.conditions import Condition, Leaf
 from dtr_rules.kernels.greedy import scan_leaf
 from dtr_rules.kernels.pairs import best_quadrant, right_totals
 from dtr_rules.list_rule import Clause, ListRule
-from dtr_rules.sample import Sample, locate, split_starts
+from dtr_rules.sample import Sample, binned, locate, split_starts
 
 # Pairs of conditions are sought on a grid, among the orderings that tell most on their own.
 _BINS = 16
@@ -44,7 +44,7 @@ class ClauseSearch:
 
     @classmethod
     def of(cls, sample: Sample, min_leaf: int) -> "ClauseSearch":
-        return cls(sample, min_leaf, sample.binned(_BINS))
+        return cls(sample, min_leaf, binned(sample.codes, _BINS))
 
     def empty(self) -> Listing:
         nodes = blank_nodes(1)

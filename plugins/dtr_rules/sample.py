@@ -75,18 +75,8 @@ class Sample:
         weights = self.problem.weights
         return self.codes, self.order, self.tallies, weights / (weights.mean() or 1.0)
 
-    def binned(self, bins: int) -> Codes:
-        """`codes` in at most `bins` groups of about equal size, where there are more."""
-        coarse = self.codes.copy()
-        for code in coarse:
-            counts = np.bincount(code)
-            if len(counts) > bins:
-                group = (2 * counts.cumsum() - counts) * bins // (2 * len(code))
-                code[:] = np.cumsum(np.diff(group, prepend=group[0]) > 0)[code]
-        return coarse
-
     def unbinned(self, ordering: int, cut: int, coarse: Codes) -> int:
-        """The cut in `codes` that parts the patients as `cut` does in one row of `binned`."""
+        """The cut in `codes` that parts the patients as `cut` does in one row of `binned(codes)`."""
         return int(self.codes[ordering][coarse <= cut].max())
 
     def tuned(self, nodes: Ints, min_leaf: int, move_cuts: bool = True) -> tuple[float, Codes]:
@@ -107,9 +97,21 @@ class Sample:
         return value, leaves
 
 
+def binned(codes: Codes, bins: int) -> Codes:
+    """Codes without gaps, in at most `bins` groups of about equal size where there are more."""
+    coarse = np.empty_like(codes)
+    for code, grouped in zip(codes, coarse, strict=True):
+        counts = np.bincount(code)
+        group = np.arange(len(counts))
+        if len(counts) > bins:
+            group = (2 * counts.cumsum() - counts) * bins // (2 * len(code))
+        grouped[:] = (np.cumsum(np.bincount(group, counts) > 0) - 1)[group][code]
+    return coarse
+
+
 def split_starts(codes: Codes) -> Ints:
     """Splits are numbered ordering by ordering. Where each one's begin, and where the last end."""
-    return np.concatenate([[0], codes.max(axis=1).cumsum()]).astype(np.intp)
+    return np.concatenate([[0], codes.max(axis=1, initial=1).cumsum()]).astype(np.intp)
 
 
 def locate(split: int, starts: Ints) -> tuple[int, int]:

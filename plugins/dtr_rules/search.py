@@ -1,23 +1,29 @@
 """The optimal tree on a sample's splits, to depth 3.
 
-Depth 2 is found for every root split at once, by `kernels.pairs` and `kernels.sweep`. Depth 3
-tries root splits in the order of an upper bound, and stops when no bound beats the best so far.
+Depth 2 is found for every root split at once, by `kernels.pairs` and `kernels.sweep`, within
+`windows` that leave out hopeless cuts. Depth 3 tries root splits in the order of an upper bound,
+and stops when no bound beats the best so far.
 Compiled calls are kept short, so Ctrl-C is heard between them.
 """
 
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from dtr.extend import Bools, Floats, Ints
 from dtr_rules.arrays import CUT, LEFT, ORDERING, RIGHT, TOLERANCE, Codes, blank_nodes, first_best
 from dtr_rules.kernels.pairs import leaf_values, right_totals, table_children
 from dtr_rules.kernels.sweep import sweep_children
-from dtr_rules.sample import Sample, locate, split_starts
+from dtr_rules.sample import Sample, binned, locate, split_starts
+from dtr_rules.windows import narrow_windows, whole_windows
 
 EXACT_DEPTH = 3
 _STEPS_A_CALL = 2e8
+# With fewer rows, bounding the sweeps costs more than it spares.
+_WORTH_NARROWING = 1000
+_MOST_BINS = 512
 
 
 class _Best(NamedTuple):
@@ -115,11 +121,20 @@ class Search:
             table_children(codes, starts, tallies, *limits, pairs, total, right, sides)
         if len(swept[0]):
             order = np.argsort(codes, axis=1).astype(np.uint32)
-            for pairs in _batches(*swept):
+            for windows in _batches(self._windows(swept[0], order), swept[1]):
                 for kind in range(0 if bounding else len(sides) - 1, len(sides)):
                     limits = self.plans, self.min_leaf * kind
-                    sweep_children(codes, order, starts, tallies, *limits, pairs, sides[kind])
+                    sweep_children(codes, order, starts, tallies, *limits, windows, sides[kind])
         return _improved(best, sides)
+
+    def _windows(self, pairs: Ints, order: Codes) -> Ints:
+        """The parts of the pairs to sweep. The best tree on binned codes is the one to beat."""
+        n = self.codes.shape[1]
+        if n < _WORTH_NARROWING:
+            return whole_windows(pairs, self.starts)
+        coarse = binned(self.codes, min(isqrt(n), _MOST_BINS))
+        floor = evolve(self, codes=coarse, starts=split_starts(coarse))._best(2).value
+        return narrow_windows(pairs, self.codes, coarse, order, self.tallies[: self.plans], floor)
 
     def _branch_and_bound(self, best: _Best) -> _Best:
         """Improve on the best depth-2 tree with a third level.

@@ -9,7 +9,7 @@ from dtr import LimitError
 from dtr.extend import DecisionProblem, Ints, Rule, configuration, setting
 from dtr_rules.arrays import CUT, ORDERING, PLAN, Codes, blank_nodes
 from dtr_rules.readable import Draft, ReadableLearner
-from dtr_rules.sample import MOST_LEVELS, Sample
+from dtr_rules.sample import MOST_LEVELS, Sample, binned
 from dtr_rules.tree_rule import TreeRule, tree_of
 
 # A step is about a nanosecond, so a search this long takes about a minute.
@@ -83,11 +83,11 @@ class Tree(ReadableLearner):
 
         codes, bins = sample.codes, self.bins
         if not isinstance(bins, str):
-            codes = sample.binned(bins)
+            codes = binned(sample.codes, bins)
         elif bins == "auto" and steps(codes) > MOST_STEPS:
             # Exactness is lost anyway, so settle for a search ten times shorter.
             for bins in (256, 128, 64, 32, 16, 8, 4, 2):
-                if steps(codes := sample.binned(bins)) <= MOST_STEPS / 10:
+                if steps(codes := binned(sample.codes, bins)) <= MOST_STEPS / 10:
                     break
         if self.bins == "auto" and steps(codes) > MOST_STEPS:
             raise LimitError(

@@ -3,6 +3,7 @@
 import json
 from functools import cache
 from itertools import combinations, permutations
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dtr
+import dtr_rules.search
 import dtr_rules.tree
 from dtr.extend import Column, Features
 from dtr_rules import Tree
@@ -102,6 +104,26 @@ def test_with_closed_and_untried_options_it_is_optimal_or_says_it_is_not(seed):
         assert total(rule, problem) == pytest.approx(brute_force(problem, 2, 1))
     else:
         assert "nobody in its leaf received" in rule.origin
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([(2, 30), (2, 120), (2, 400), (3, 40)]),
+    st.sampled_from([1, 1, 5]),
+    st.booleans(),
+    st.sampled_from([0, 3, 30]),
+)
+def test_leaving_out_hopeless_cuts_changes_no_tree(seed, shape, min_leaf, received, signal):
+    depth, n = shape
+    problem = random_problem(seed, n, closed=seed % 4 == 0, received=received)
+    first, second, _ = np.nan_to_num(problem.features.values).T > 0.3
+    problem.scores[:, 1] += signal * ((first ^ second) - 0.5)
+    rules = []
+    for rows in (np.inf, 4):
+        with mock.patch.object(dtr_rules.search, "_WORTH_NARROWING", rows):
+            rules.append(Tree(depth=depth, min_leaf=min_leaf).fit(problem))
+    assert repr(rules[0]) == repr(rules[1])
 
 
 def test_matches_policytree(shared_data):

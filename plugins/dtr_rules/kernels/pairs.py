@@ -42,11 +42,12 @@ def right_totals(codes: Codes, starts: Ints, tallies: Floats) -> Floats:
                 right[start, tally] = table[tally, 1, 1]
             continue
         for tally in range(1, len(tallies)):
+            by_code, running = np.zeros(cuts + 1), 0.0
             for row in range(codes.shape[1]):
-                if codes[ordering, row] > 0:
-                    right[start + codes[ordering, row] - 1, tally] += tallies[tally, row]
-            for split in range(start + cuts - 2, start - 1, -1):
-                right[split, tally] += right[split + 1, tally]
+                by_code[codes[ordering, row]] += tallies[tally, row]
+            for cut in range(cuts - 1, -1, -1):
+                running += by_code[cut + 1]
+                right[start + cut, tally] = running
     return right
 
 

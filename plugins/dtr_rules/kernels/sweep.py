@@ -50,22 +50,22 @@ def _widen(tree: Floats, extreme: int, allowed: Ints, start: int, stop: int) -> 
 
 @njit(cache=True, fastmath={"nnan", "nsz"})
 def _sweep(
-    splits: Ints,
+    root: Ints,
     child: Ints,
-    size: int,
+    window: Ints,
     tallies: Floats,
     a: int,
     b: int,
     min_leaf: int,
-    side: int,
     best: Floats,
 ) -> None:
-    """One side of one root, one child ordering and plans a and b. Rows come in the root's order.
+    """One window, and plans a and b. Rows come in the root's order; `best` has the root's cuts.
 
     With a `min_leaf` of 0 the leaves have no limits. Otherwise the cuts that meet them form a
     range that only widens as rows enter, and the tree's extremes ignore the cuts outside it.
     """
-    n, width, plans = len(child), 1, len(tallies) // 2
+    side, first, last, lowest = window[2], window[3], window[4], window[5]
+    n, size, width, plans = len(child), window[6] - lowest + 2, 1, len(tallies) // 2
     while width < size:
         width *= 2
     tree = np.zeros((2 * width, 3))
@@ -74,23 +74,31 @@ def _sweep(
             tree[node, _HIGH], tree[node, _LOW] = -np.inf, np.inf
     allowed = np.zeros((3, 2), np.intp)
     counts = np.zeros(size, np.uint32)
-    total_a = total_b = 0.0
+    total_a = total_b = before = 0.0
+    merged = False
     # A cut leaves `min_leaf` rows on each side if it is at least `low` and below `high`.
     low, high, below, above = size, -1, 0, 0
     first_a = first_b = size
     last_a = last_b = -1
     for step in range(n - 1):
         row = n - 1 - step if side else step
-        code, contrast = child[row], tallies[a, row] - tallies[b, row]
+        cut, contrast = root[row - side], tallies[a, row] - tallies[b, row]
+        if cut < first if side else cut > last:
+            break
         total_a += tallies[a, row]
         total_b += tallies[b, row]
-        # An extreme that is not allowed is infinite, and stays so.
-        at = np.uint64(width + code)
-        for field in range(3):
-            tree[at, field] += contrast
-        while at > np.uint64(1):
-            at >>= np.uint64(1)
-            _merge(tree, at)
+        # Rows outside the window are before all its cuts or after them, and stay out of the tree.
+        code = min(max(child[row] - lowest, 0), size - 1)
+        before += contrast if code == 0 else 0.0
+        if np.uint64(code - 1) < np.uint64(size - 2):
+            # An extreme that is not allowed is infinite, and stays so.
+            at = np.uint64(width + code)
+            for field in range(3):
+                tree[at, field] += contrast
+            if merged:
+                while at > np.uint64(1):
+                    at >>= np.uint64(1)
+                    _merge(tree, at)
         if min_leaf and not max(low, first_a, first_b) <= code <= min(high, last_a, last_b):
             counts[code] += 1
             below += code < low
@@ -107,10 +115,14 @@ def _sweep(
                 first_b, last_b = min(first_b, code), max(last_b, code)
             _widen(tree, _HIGH, allowed[_HIGH], max(low, first_a), min(high, last_b))
             _widen(tree, _LOW, allowed[_LOW], max(low, first_b), min(high, last_a))
-        split = splits[row - side]
-        if split != splits[row - side + 1]:
-            a_first, b_first = total_b + tree[1, _HIGH], total_a - tree[1, _LOW]
-            best[split, side] = max(best[split, side], a_first, b_first)
+        if not merged and first <= cut <= last:
+            merged = True
+            for node in range(width - 1, 0, -1):
+                _merge(tree, np.uint64(node))
+        if merged and cut != root[row - side + 1]:
+            a_first = total_b + before + tree[1, _HIGH]
+            b_first = total_a - before - tree[1, _LOW]
+            best[cut, side] = max(best[cut, side], a_first, b_first)
 
 
 @njit(cache=True)
@@ -121,24 +133,24 @@ def sweep_children(
     tallies: Floats,
     plans: int,
     min_leaf: int,
-    pairs: Ints,
+    windows: Ints,
     best: Floats,
 ) -> None:
-    """As `table_children`, for one kind of `best` and (root, child) `pairs` sorted by root."""
+    """As `table_children`, for one kind of `best` and `windows` sorted by root."""
     n = codes.shape[1]
-    splits, child = np.empty(n, np.intp), np.empty(n, np.intp)
+    root, child = np.empty(n, np.intp), np.empty(n, np.intp)
     ordered = np.empty(tallies.shape)
-    for pair in range(len(pairs)):
-        f, g = pairs[pair, 0], pairs[pair, 1]
-        if pair == 0 or f != pairs[pair - 1, 0]:
+    for w in range(len(windows)):
+        f, g = windows[w, 0], windows[w, 1]
+        new_root = w == 0 or f != windows[w - 1, 0]
+        if new_root:
             for at in range(n):
-                splits[at] = starts[f] + codes[f, order[f, at]]
+                root[at] = codes[f, order[f, at]]
                 for tally in range(len(tallies)):
                     ordered[tally, at] = tallies[tally, order[f, at]]
-        for at in range(n):
-            child[at] = codes[g, order[f, at]]
-        size = starts[g + 1] - starts[g] + 1
-        for side in range(2):
-            for a in range(plans):
-                for b in range(a):
-                    _sweep(splits, child, size, ordered, a, b, min_leaf, side, best)
+        if new_root or g != windows[w - 1, 1]:
+            for at in range(n):
+                child[at] = codes[g, order[f, at]]
+        for a in range(plans):
+            for b in range(a):
+                _sweep(root, child, windows[w], ordered, a, b, min_leaf, best[starts[f] :])
