@@ -26,7 +26,7 @@ from dtr.learning.learners import advantages, as_rule_learner
 from dtr.learning.rules import Constant, ConstantRule, GreedyRule, LinearRule
 from dtr.learning.tuning import TunedRuleLearner, simplest_adequate, validated_values
 from dtr.margins.kernels import bumps
-from dtr.nuisance.auto_outcome import stage_codes
+from dtr.nuisance.auto_outcome import AutoOutcome, CurvedFit, stage_codes
 from dtr.nuisance.cross_fitting import Nuisance, completers
 from dtr.nuisance.formula import OutcomeFormula, checked_formula
 from dtr.nuisance.outcome import LinearFit, LinearOutcome

@@ -62,6 +62,14 @@ class StageTask:
     def data(self) -> StageData:
         return self.nuisance.study.decisions[self.k]
 
+    def costs(self, stage: Stagewise) -> Floats:
+        return per_option(stage.costs, self.data.treatment, 0.0)
+
+    def splits(self, seed: int) -> list[tuple[Ints, Ints]]:
+        """The training and held-out rows of each fold, as the stage's problem will have them."""
+        bare = DecisionProblem(self.data.rule_features, self.data.open, folds=self.folds, seed=seed)
+        return list(bare.splits())
+
     def problem(self, stage: Stagewise, fitted: Floats | None = None) -> DecisionProblem:
         """The scores, net of costs. `fitted` stands in for the outcome model's predictions."""
         data, value, propensities = self.data, self.value, self.nuisance.propensities(self.k)
@@ -70,7 +78,7 @@ class StageTask:
         elif fitted is None:
             fitted = self.nuisance.outcomes(self.k, value)
         scores = stage.contrast.scores(data, value, propensities, fitted)
-        costs = per_option(stage.costs, data.treatment, 0.0)
+        costs = self.costs(stage)
         return DecisionProblem(
             data.rule_features,
             scores - costs,

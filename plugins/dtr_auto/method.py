@@ -1,36 +1,31 @@
 """The default method."""
 
 import numpy as np
+from attrs import evolve
 
 import dtr
 from dtr.extend import (
     DecisionProblem,
-    Ints,
     LearntPolicy,
-    Rule,
-    RuleLearner,
+    StageTask,
     Stagewise,
     configuration,
-    learn_backward,
+    learn_stages,
+    pick,
     setting,
-    simplest_adequate,
 )
-
-
-class Selection(RuleLearner):
-    """The simplest class of rule whose validated value is within a standard error of the best."""
-
-    def fit(self, problem: DecisionProblem) -> Rule:
-        return self.cross_fit(problem)[0]
-
-    def cross_fit(self, problem: DecisionProblem) -> tuple[Rule, Ints]:
-        fits = [dtr.rule(name).cross_fit(problem) for name in ("constant", "cart", "regression")]
-        return fits[simplest_adequate(problem, np.array([chosen for _, chosen in fits]), 1.0)]
+from dtr_auto.selection import Selection
+from dtr_auto.stack import Stack
 
 
 @configuration
 class Auto(Stagewise):
-    """Doubly robust scores, and at each stage the simplest class of rule that validates well."""
+    """Doubly robust scores, and at each stage the simplest class of rule that validates well.
+
+    The outcome model is a cross-fitted stack, unless `outcome_model` names another. The classes are
+    a constant, a tree, a list, a linear rule, and the stack's own best option. The policy's notes
+    say which was chosen and why.
+    """
 
     name = "auto"
     quick = True
@@ -38,4 +33,39 @@ class Auto(Stagewise):
     interpretable: bool = setting(default=False, help="Keep to rules that can be applied by hand.")
 
     def fit(self, study: dtr.Study) -> LearntPolicy:
-        return learn_backward(self, study, lambda _: Selection())
+        selections: dict[int, Selection] = {}
+
+        def pose(stage: Auto, task: StageTask) -> tuple[DecisionProblem, Selection]:
+            problem, selections[task.k] = _posed(stage, task)
+            return problem, selections[task.k]
+
+        policy = learn_stages(self, study, pose)
+        reasons = [
+            f"At {name!r}, {selections[k].reasons[rule]}"
+            for k, (name, rule) in enumerate(zip(study.schema.names, policy.rules, strict=True))
+        ]
+        return evolve(policy, notes=(*policy.notes, *reasons))
+
+
+def _posed(stage: Auto, task: StageTask) -> tuple[DecisionProblem, Selection]:
+    data = task.data
+    stack = Stack.fit(data, task.value, task.splits(stage.seed))
+    stacked = stage.outcome_model.name == "auto" and stage.contrast.uses_outcome_model
+    problem = task.problem(stage, stack.held_out if stacked else None)
+    if stacked:
+        # The scores stay out of fold, but the regret that is carried back is quieter in sample.
+        problem = problem.replace(fitted=stack.in_sample - task.costs(stage))
+    if data.tailoring != tuple(range(len(data.features.columns))):
+        stack = _narrowed(task, stack)
+    return problem, Selection(stack, problem.scores + task.costs(stage), stage.interpretable)
+
+
+def _narrowed(task: StageTask, whole: Stack) -> Stack:
+    """A stack of the tailoring columns alone. Weights undo the confounding by the others."""
+    data = task.data
+    main = (whole.held_out * data.open).sum(axis=1) / data.open.sum(axis=1)
+    shares = np.bincount(data.received, data.weights) / data.weights.sum()
+    chances = pick(task.nuisance.propensities(task.k), data.received)
+    weights = data.weights * shares[data.received] / chances
+    narrow = evolve(data, features=data.rule_features, weights=weights)
+    return Stack.fit(narrow, task.value - main, whole.splits)
