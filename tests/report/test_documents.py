@@ -86,3 +86,11 @@ def test_export_refuses_what_it_does_not_know(comparison, hostile):
         dtr.export(comparison, "latx")
     with pytest.raises(dtr.SettingError, match="A Study is not a result"):
         dtr.export(hostile)
+
+
+def test_a_note_on_some_regimes_says_which(hostile):
+    regimes = dtr.embedded_regimes(hostile)
+    _, second, _ = regimes.estimates
+    doubted = attrs.evolve(regimes.estimates[second], notes=("Few followed it.",))
+    text = str(attrs.evolve(regimes, estimates={**regimes.estimates, second: doubted}))
+    assert re.search(rf"(?m)^B +{re.escape(second)} ", text) and "- B: Few followed it." in text

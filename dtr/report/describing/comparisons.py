@@ -121,7 +121,7 @@ def _estimands(result: Comparison) -> Iterator[str]:
             text = text.replace(f"that {policy.method.name} learns", "that the method learns")
         elif name == BEST_FIXED:
             text = (
-                "the same treatments for everyone, picked on the training sets and scored on "
+                "a regime of the design with no further tailoring, picked on the training sets and scored on "
                 f'held-out patients. From all the patients the pick is "{policy}"'
             )
         rows.setdefault(text, []).append(name)

@@ -47,7 +47,8 @@ def outlines(result: LearntPolicy) -> list[Outline]:
 
 def _without_fallbacks(outline: Outline) -> Outline:
     kept = (child for child in outline.children if not _FALLBACK.match(child.text))
-    return Outline(outline.text, tuple(map(_without_fallbacks, kept)))
+    text = re.sub(r" \(if it is not open: .*\)$", "", outline.text)
+    return Outline(text, tuple(map(_without_fallbacks, kept)))
 
 
 def shares(result: LearntPolicy, k: int) -> Outline | None:

@@ -8,7 +8,7 @@ from dtr.inference.estimate import Estimate
 from dtr.inference.subgroups import Subgroups
 from dtr.report.blocks import Block, Document, Paragraph
 from dtr.report.numbers import decimals, differences, estimate_columns, number, tabulate
-from dtr.report.words import counted, direction, mean_of, sentence, settings_text
+from dtr.report.words import attributed, counted, direction, mean_of, sentence, settings_text
 from dtr.simulation.result import Simulation
 
 _MOST_PAIRS = 28
@@ -53,7 +53,9 @@ def regimes(result: EmbeddedRegimes) -> Document:
     ]
     if len(pairs) > _MOST_PAIRS:
         blocks.append(
-            Paragraph(f'The {len(pairs):,} paired differences are in the table "contrasts".')
+            Paragraph(
+                f"`dtr regimes --table contrasts` gives the {len(pairs):,} paired differences."
+            )
         )
     contrasts = estimate_columns(pairs, "Difference").set_axis(
         pd.Index([f"{place[a]} minus {place[b]}" for a, b in pairs.index], name="Pair")
@@ -61,7 +63,9 @@ def regimes(result: EmbeddedRegimes) -> Document:
     table = tabulate("contrasts", "Paired differences", contrasts)
     shown, spare = ([table], []) if 0 < len(pairs) <= _MOST_PAIRS else ([], [table])
     frames = {"regimes": frame, "contrasts": pairs}
-    return Document("Embedded regimes", blocks + shown, frames, result.notes, spare=tuple(spare))
+    notes = attributed({place[name]: own.notes for name, own in result.estimates.items()})
+    notes += tuple(f"{name}: {why}" for name, why in result.refused.items())
+    return Document("Embedded regimes", blocks + shown, frames, notes, spare=tuple(spare))
 
 
 def _letters(k: int) -> str:

@@ -56,7 +56,9 @@ def comparison(result: Comparison | EmbeddedRegimes) -> Figure:
         side = favours(result.better).lower()
         axes.set_xlabel(f"{side} favours the policy\nsimultaneous 95% intervals")
     for axes in (values, *others):
-        axes.xaxis.set_major_locator(MaxNLocator(4 if others else 9, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(4 if others else 9, steps=[1, 2, 5, 10], min_n_ticks=3)
+        )
     if any(hollow):
         figure.supxlabel("A hollow mark is an unreliable estimate.", fontsize=8, color=GREY)
     return figure

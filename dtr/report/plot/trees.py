@@ -120,8 +120,10 @@ def _grown(outline: Outline, treatment: Column, remarks: list[str]) -> _Box:
     if not outline.children and (clause := _CLAUSE.fullmatch(outline.text)):
         condition, action, patients = clause.groups()
         shade = None
-        if (j := _options(treatment, "give ").get(action)) is not None:
-            action, shade = f"give {option_name(treatment, j)}", colour(treatment, j)
+        first, *fallback = re.split(r"(?= \(if it is not open: |, or if that is not open )", action)
+        if (j := _options(treatment, "give ").get(first)) is not None:
+            action = f"give {option_name(treatment, j)}{''.join(fallback)}"
+            shade = colour(treatment, j)
         leaf = _Box([*_lines(action), *filter(None, [patients])], [], shade)
         return leaf if condition == "everyone" else _Box(_lines(condition), [leaf])
     children = list(outline.children)
