@@ -121,8 +121,8 @@ def _estimands(result: Comparison) -> Iterator[str]:
             text = text.replace(f"that {policy.method.name} learns", "that the method learns")
         elif name == BEST_FIXED:
             text = (
-                "a regime of the design with no further tailoring, picked on the training sets and scored on "
-                f'held-out patients. From all the patients the pick is "{policy}"'
+                "a regime of the design with no further tailoring, picked on the training sets "
+                f'and scored on held-out patients. From all the patients the pick is "{policy}"'
             )
         rows.setdefault(text, []).append(name)
     return (f"{', '.join(names)}: {text}." for text, names in rows.items())

@@ -126,6 +126,8 @@ def _grown(outline: Outline, treatment: Column, remarks: list[str]) -> _Box:
             shade = colour(treatment, j)
         leaf = _Box([*_lines(action), *filter(None, [patients])], [], shade)
         return leaf if condition == "everyone" else _Box(_lines(condition), [leaf])
+    if (j := _options(treatment, "give everyone ").get(outline.text)) is not None:
+        return _Box(_lines(f"give everyone {option_name(treatment, j)}"), [], colour(treatment, j))
     children = list(outline.children)
     if _clauses(outline):
         asides = [child for child in children if not (child.children or _clauses(child))]
