@@ -9,7 +9,9 @@ import attrs
 from dtr.interfaces.settings import Part, PerStage
 
 GLUE = "\ue000"
-_TERM = re.compile(r"(?<= )[-+] \d[^ ×]*(×\([^()]{1,44}\))?|\(or blank\)| (<=|>) (?=-?\d)")
+_TERM = re.compile(
+    r"(?<= )[-+] \d[^ ×]*(×\([^()]{1,44}\))?|\((or blank|[\d,]+ patients?)\)| (<=|>) (?=-?\d)"
+)
 _EVALUATORS = {
     "dr": "doubly robust",
     "ipw": "inverse probability weighting",
