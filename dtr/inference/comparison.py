@@ -60,9 +60,11 @@ class Comparison(Displayed):
         if BEST_FIXED not in self.estimates or not differences(self.estimates, BEST_FIXED):
             return "No verdict on tailoring: there is nothing to set against a fixed regime."
         if self.helps:
+            *others, last = self.helps
+            winners = f"{', '.join(others)} and {last} beat" if others else f"{last} beats"
             return (
-                f"Tailoring helps: {', '.join(self.helps)} beat{'s' * (len(self.helps) == 1)} the "
-                "best fixed regime, allowing for the number of policies compared."
+                f"Tailoring helps: {winners} the best fixed regime, allowing for the number of "
+                "policies compared."
             )
         return (
             "No clear gain from tailoring: no policy was shown to beat the best fixed regime. "

@@ -48,7 +48,8 @@ class Regime(Policy):
             for cell, option in choice.items():
                 where = schema.menus[cell % len(schema.menus)].group.text(schema.columns)
                 label = schema.treatment.labels[option]
-                cases.append(f"{label} if {where}" if where and len(choice) > 1 else str(label))
+                varies = len(set(choice.values())) > 1
+                cases.append(f"{label} if {where}" if where and varies else str(label))
             parts += [f"{schema.name}: {', else '.join(dict.fromkeys(cases))}"] if cases else []
         return "; ".join(parts)
 
@@ -89,7 +90,7 @@ def embedded(study: Study, steady: bool = False) -> list[Regime]:
             yield Regime(study.schema, so_far)
             return
         data, (cells, open) = study.decisions[k], branches[k]
-        members = np.flatnonzero(following[data.rows])
+        members = np.flatnonzero(following[data.rows] | steady)
         reached, first = np.unique(cells[members], return_index=True)
         menus = [[j for j in data.treatment.order if row[j]] for row in open[members[first]]]
         if steady and so_far:
