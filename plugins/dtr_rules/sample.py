@@ -76,7 +76,7 @@ class Sample:
         return self.codes, self.order, self.tallies, weights / (weights.mean() or 1.0)
 
     def unbinned(self, ordering: int, cut: int, coarse: Codes) -> int:
-        """The cut in `codes` that parts the patients as `cut` does in one row of `binned(codes)`."""
+        """The cut in `codes` that parts the patients as `cut` does in their `binned` form."""
         return int(self.codes[ordering][coarse <= cut].max())
 
     def tuned(self, nodes: Ints, min_leaf: int, move_cuts: bool = True) -> tuple[float, Codes]:

@@ -10,13 +10,17 @@ from dtr.extend import Floats, Ints
 from dtr_rules.arrays import CUT, LEFT, ORDERING, PLAN, RIGHT, TOLERANCE, Codes
 
 
-@njit(cache=True, inline="always")
-def leaf_of(nodes: Ints, codes: Codes, node: int, row: int) -> int:
-    """The leaf that `row` reaches from `node`."""
-    at = node
-    while nodes[at, ORDERING] >= 0:
-        at = nodes[at, LEFT + (codes[nodes[at, ORDERING], row] > nodes[at, CUT])]
-    return at
+@njit(cache=True)
+def _route(nodes: Ints, codes: Codes, start: int, stop: int, reached: Codes) -> None:
+    """Pass rows on through the nodes from `start` to before `stop`. Children follow parents."""
+    for node in range(start, stop):
+        if nodes[node, ORDERING] >= 0:
+            code, cut = codes[nodes[node, ORDERING]], nodes[node, CUT]
+            left, right = nodes[node, LEFT], nodes[node, RIGHT]
+            # All rows at each node: unlike a walk down the tree, this vectorises.
+            for row in range(len(reached)):
+                child = right if code[row] > cut else left
+                reached[row] = child if reached[row] == node else reached[row]
 
 
 @njit(cache=True)
@@ -29,9 +33,10 @@ def assign_plans(
     """
     plans = tallies.shape[0] // 2
     totals.fill(0.0)
+    leaves.fill(0)
+    _route(nodes, codes, np.intp(0), len(nodes), leaves)
     for row in range(len(leaves)):
-        leaves[row] = leaf_of(nodes, codes, 0, row)
-        for tally in range(tallies.shape[0]):
+        for tally in range(1, tallies.shape[0]):
             totals[leaves[row], tally] += tallies[tally, row]
     value = 0.0
     for node in range(len(nodes)):
@@ -60,45 +65,50 @@ def tune_cuts(
     A greedy threshold is chosen before the splits below it exist, and is seldom right for them.
     """
     plans, n = tallies.shape[0] // 2, len(leaves)
-    rows = np.empty(n, np.uint32)
-    others = np.empty(n, np.uint32)
+    rows, others = np.empty(n + 1, np.uint32), np.empty(n, np.uint32)
+    changes, follows = np.empty(n), np.empty(n, np.bool_)
     value = assign_plans(nodes, codes, tallies, leaves, totals)
     for node in range(len(nodes)):
         ordering = nodes[node, ORDERING]
         if ordering < 0:
             continue
+        # Each row's leaf if it took the other branch here; 0 if it never comes here.
+        others.fill(0)
+        _route(nodes, codes, np.intp(0), node, others)
         count = left = 0
+        for row in range(n):
+            goes_left, inside = codes[ordering, row] <= nodes[node, CUT], others[row] == node
+            others[row] = nodes[node, LEFT + goes_left] * inside
+            left += goes_left & inside
+        _route(nodes, codes, node + 1, len(nodes), others)
+        for row in range(n):
+            was, now = nodes[leaves[row], PLAN], max(nodes[others[row], PLAN], 0)
+            changes[row] = tallies[now, row] - tallies[was, row]
+            follows[row] = tallies[plans + was, row] > 0
         for row in order[ordering]:
-            at = 0
-            while at != node and nodes[at, ORDERING] >= 0:
-                at = nodes[at, LEFT + (codes[nodes[at, ORDERING], row] > nodes[at, CUT])]
-            if at == node:
-                goes_left = codes[ordering, row] <= nodes[node, CUT]
-                rows[count] = row
-                others[count] = leaf_of(nodes, codes, nodes[node, LEFT + goes_left], row)
-                count += 1
-                left += goes_left
+            rows[count] = row
+            count += others[row] > 0
         best, best_cut = 0.0, -1
         # Walk outwards from the present cut, moving one row at a time to its other leaf.
         for step in range(-1, 2, 2):
-            sizes = np.zeros(len(nodes))
-            followers = np.zeros(len(nodes))
+            spare, followers = np.empty(len(nodes)), np.empty(len(nodes))
+            for leaf in range(len(nodes)):
+                spare[leaf] = totals[leaf, 2 * plans] - min_leaf
+                followers[leaf] = totals[leaf, plans + nodes[leaf, PLAN]]
             gain = 0.0
             at = left if step > 0 else left - 1
             while 0 <= at < count and 0 <= at + step < count:
-                row, old, new = rows[at], leaves[rows[at]], others[at]
-                was, now = nodes[old, PLAN], nodes[new, PLAN]
-                gain += tallies[now, row] - tallies[was, row]
-                sizes[old] -= old != new
-                followers[old] -= tallies[plans + was, row] * (old != new)
-                if (
-                    totals[old, 2 * plans] + sizes[old] < min_leaf
-                    or totals[old, plans + was] + followers[old] < 1
-                ):
+                row = rows[at]
+                old, moves = leaves[row], leaves[row] != others[row]
+                gain += changes[row]
+                spare[old] -= moves
+                followers[old] -= moves & follows[row]
+                if spare[old] < 0 or followers[old] < 1:
                     break
-                here, beyond = codes[ordering, row], codes[ordering, rows[at + step]]
-                if here != beyond and gain > best + TOLERANCE:
-                    best, best_cut = gain, min(here, beyond)
+                if gain > best + TOLERANCE:
+                    here, beyond = codes[ordering, row], codes[ordering, rows[at + step]]
+                    if here != beyond:
+                        best, best_cut = gain, min(here, beyond)
                 at += step
         if best_cut >= 0:
             nodes[node, CUT] = best_cut
@@ -126,6 +136,8 @@ def scan_leaf(
     rows = np.empty(n + 1, np.uint32)
     first, last = np.empty(plans, np.int64), np.empty(plans, np.int64)
     left = np.empty(plans)
+    # The leaf's weights, in the place of the first plan's gains of zero, then the other gains.
+    amounts = np.empty((plans, n))
     weight, unsplit = 0.0, -np.inf
     for row in range(n):
         weight += weights[row] * (leaves[row] == leaf)
@@ -139,6 +151,10 @@ def scan_leaf(
             rows[count] = row
             count += leaves[row] == leaf
         for plan in range(plans):
+            # Gathering in a loop of its own lets the cache misses overlap.
+            source = tallies[plan] if plan else weights
+            for at in range(count):
+                amounts[plan, at] = source[rows[at]]
             left[plan], first[plan], last[plan] = 0.0, 0, count - 1
             while first[plan] < count and tallies[plans + plan, rows[first[plan]]] == 0:
                 first[plan] += 1
@@ -146,12 +162,12 @@ def scan_leaf(
                 last[plan] -= 1
         share = 0.0
         for at in range(count - min_leaf):
-            row = rows[at]
-            share += weights[row] / weight
-            best_left = best_right = -np.inf
+            share += amounts[0, at] / weight
+            best_left = 0.0 if first[0] <= at else -np.inf
+            best_right = 0.0 if last[0] > at else -np.inf
             excess_sum = excess_squares = 0.0
-            for plan in range(plans):
-                gain = left[plan] + tallies[plan, row]
+            for plan in range(1, plans):
+                gain = left[plan] + amounts[plan, at]
                 left[plan] = gain
                 best_left = max(best_left, gain if first[plan] <= at else -np.inf)
                 best_right = max(best_right, total[plan] - gain if last[plan] > at else -np.inf)
@@ -165,7 +181,7 @@ def scan_leaf(
             better_value = by_value > found[0, 0] + TOLERANCE
             better_variance = by_variance > found[1, 0] + TOLERANCE
             if better_value or better_variance:
-                cut = codes[ordering, row]
+                cut = codes[ordering, rows[at]]
                 if at + 1 < min_leaf or cut == codes[ordering, rows[at + 1]] or by_value == -np.inf:
                     continue
                 if better_value:
