@@ -33,7 +33,10 @@ _EVEN_TRAINING, _EVEN_VALIDATION = 200, 800
 
 # The standard errors that a simpler class may give up; a constant may give up more, unless the
 # stack's contrasts predict the scores' by `_CLEAR_VARIATION` standard errors.
-_MARGIN, _CONSTANT_MARGIN, _CLEAR_VARIATION = 1.0, 2.0, 2.5
+_MARGIN, _CONSTANT_MARGIN, _CLEAR_VARIATION = 1.0, 2.0, 2.0
+
+# A simpler class may also give up this share of what tailoring gains.
+_NEGLIGIBLE = 0.01
 
 # Linear scores for more options are slow to fit and hardly easier to read than the stack.
 _MOST_LINEAR_OPTIONS = 3
@@ -99,15 +102,16 @@ class Contest:
     def adequate(self, name: str, field: set[str]) -> bool:
         """Whether a class comes within its margin of the best of `field`."""
         margin = _CONSTANT_MARGIN if name == CONSTANT and not self._effects_vary else _MARGIN
-        names = [name, *(other for other in SIMPLEST_FIRST if other in field - {name})]
-        return simplest_adequate(self._judge, self._decisions(names), margin) == 0
+        shortfall, error = self._standings(field)[name]
+        negligible = _NEGLIGIBLE * self._standings(field)[CONSTANT][0]
+        # Rounding must not separate classes that tie.
+        rounding = 1e-9 * float(np.abs(advantages(self._judge)).mean())
+        return shortfall <= max(margin * error, negligible) + rounding
 
     def reason(self, chosen: str, field: set[str]) -> str:
-        names = [name for name in SIMPLEST_FIRST if name in field]
-        shortfalls, errors = validated_values(self._judge, self._decisions(names))
         standings = ", ".join(
             f"{name} {shortfall:.2g} (SE {error:.2g})" if shortfall > 0 else f"{name} 0"
-            for name, shortfall, error in zip(names, shortfalls, errors, strict=True)
+            for name, (shortfall, error) in self._standings(field).items()
         )
         if not self.adequate(chosen, field):
             why = "it is the simplest of the best readable classes"
@@ -159,8 +163,12 @@ class Contest:
         error = np.sqrt(share**2 @ (products - covariance) ** 2)
         return bool(covariance > _CLEAR_VARIATION * error + rounding)
 
-    def _decisions(self, names: list[str]) -> Ints:
-        return np.array([self.entry(name).held_out for name in names])
+    def _standings(self, field: set[str]) -> dict[str, tuple[float, float]]:
+        """Each class's shortfall from the best of `field`, and its standard error."""
+        names = [name for name in SIMPLEST_FIRST if name in field]
+        decisions = np.array([self.entry(name).held_out for name in names])
+        pairs = zip(*validated_values(self._judge, decisions), strict=True)
+        return {name: (float(a), float(b)) for name, (a, b) in zip(names, pairs, strict=True)}
 
     def _shrunk(self, fitted: Floats, kept: float) -> DecisionProblem:
         scores = kept * self.problem.scores + (1 - kept) * (fitted - self.prices)
