@@ -24,6 +24,13 @@ def fastest(work, prepare=lambda: None, budget=2.0, most=15):
     return min(times), result
 
 
+def elapsed(work):
+    """The wall time of `work()`, and its result."""
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
 def megabytes(field="VmHWM"):
     """This process's peak resident memory, or with "VmRSS" its present one. Linux only."""
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024

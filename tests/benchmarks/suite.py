@@ -78,7 +78,7 @@ def cell(part, n, width, limit):
 
 def cells(part, sizes, width, limit):
     # A small untimed run pays for imports and compiling, here where every cell inherits them.
-    if callable(work := part(200, 5)):
+    if callable(work := part(1000, 5)):
         work()
     found = {}
     for n in sizes:

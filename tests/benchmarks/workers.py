@@ -1,21 +1,11 @@
-"""A simulation's throughput on one worker, two, and a local Dask cluster of two; and start-up."""
+"""A simulation's throughput on one worker, two, and a local Dask cluster of two."""
 
 import argparse
 import os
-import subprocess
-import sys
-import time
-from pathlib import Path
 
-from measuring import ONE_THREAD, duration, heading, row
+from measuring import ONE_THREAD, duration, elapsed, heading, row
 
 os.environ.update(ONE_THREAD)
-
-
-def elapsed(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
 
 
 def throughput(replications):
@@ -46,20 +36,7 @@ def throughput(replications):
         show("Dask, two", *elapsed(simulate))
 
 
-def start_up():
-    def fastest_run(*command):
-        return min(
-            elapsed(lambda: subprocess.run(command, capture_output=True, check=True))[0]
-            for _ in range(5)
-        )
-
-    own = fastest_run(Path(sys.executable).with_name("dtr"), "--help")
-    pandas = fastest_run(sys.executable, "-c", "import pandas")
-    print(f"\n`dtr --help`: {duration(own)}; `import pandas`: {duration(pandas)}.")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replications", type=int, default=1000)
     throughput(parser.parse_args().replications)
-    start_up()
