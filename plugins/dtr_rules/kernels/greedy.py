@@ -11,7 +11,7 @@ from dtr_rules.arrays import CUT, LEFT, ORDERING, PLAN, RIGHT, TOLERANCE, Codes
 
 
 @njit(cache=True)
-def _route(nodes: Ints, codes: Codes, start: int, stop: int, reached: Codes) -> None:
+def _route(nodes: Ints, codes: Codes, start: int | np.intp, stop: int, reached: Codes) -> None:
     """Pass rows on through the nodes from `start` to before `stop`. Children follow parents."""
     for node in range(start, stop):
         if nodes[node, ORDERING] >= 0:

@@ -8,11 +8,12 @@ from dtr_rules.arrays import TOLERANCE, Codes
 
 
 @njit(cache=True, fastmath={"reassoc"})
-def _right_of_both(first: Codes, second: Codes, tallies: Floats, table: Floats) -> None:
-    """Set `table[c, s, t]` to the total of tally c over rows with codes of at least s and t."""
+def _table(codes: Codes, starts: Ints, tallies: Floats, f: int, g: int) -> Floats:
+    """`table[c, s, t]`: tally c over rows with codes of at least s in ordering f and t in g."""
+    height, width = starts[f + 1] - starts[f] + 1, starts[g + 1] - starts[g] + 1
+    first, second, table = codes[f], codes[g], np.zeros((len(tallies), height, width))
     for tally in range(1, len(tallies)):  # the first plan's gain is zero by construction
         amounts, cells = tallies[tally], table[tally]
-        height, width = cells.shape
         if height == 2 and width == 2:
             # A masked sum vectorises; scattering into four cells does not.
             both = 0.0
@@ -27,6 +28,7 @@ def _right_of_both(first: Codes, second: Codes, tallies: Floats, table: Floats) 
             for t in range(width - 1, 0, -1):
                 running += cells[s, t]
                 cells[s, t] = running + (cells[s + 1, t] if s + 1 < height else 0.0)
+    return table
 
 
 @njit(cache=True)
@@ -36,8 +38,7 @@ def right_totals(codes: Codes, starts: Ints, tallies: Floats) -> Floats:
     for ordering in range(len(codes)):
         start, cuts = starts[ordering], starts[ordering + 1] - starts[ordering]
         if cuts == 1:
-            table = np.zeros((len(tallies), 2, 2))
-            _right_of_both(codes[ordering], codes[ordering], tallies, table)
+            table = _table(codes, starts, tallies, ordering, ordering)
             for tally in range(len(tallies)):
                 right[start, tally] = table[tally, 1, 1]
             continue
@@ -107,11 +108,9 @@ def table_children(
     """Raise `best`, from `leaf_values`, to the best one-split subtrees that `pairs` offer."""
     for pair in range(len(pairs)):
         f, g = pairs[pair, 0], pairs[pair, 1]
-        height, width = starts[f + 1] - starts[f] + 1, starts[g + 1] - starts[g] + 1
-        table = np.zeros((len(tallies), height, width))
-        _right_of_both(codes[f], codes[g], tallies, table)
-        for s in range(1, height):
-            for t in range(1, width):
+        table = _table(codes, starts, tallies, f, g)
+        for s in range(1, table.shape[1]):
+            for t in range(1, table.shape[2]):
                 u, v = starts[f] + s - 1, starts[g] + t - 1
                 a = b = c = d = 0.0
                 for plan in range(1, plans):
@@ -151,11 +150,9 @@ def best_quadrant(
     best, found = -np.inf, (-1, -1, -1)
     for f in range(len(codes)):
         for g in range(f, len(codes)):
-            height, width = starts[f + 1] - starts[f] + 1, starts[g + 1] - starts[g] + 1
-            table = np.zeros((len(tallies), height, width))
-            _right_of_both(codes[f], codes[g], tallies, table)
-            for s in range(1, height):
-                for t in range(1, width):
+            table = _table(codes, starts, tallies, f, g)
+            for s in range(1, table.shape[1]):
+                for t in range(1, table.shape[2]):
                     u, v = starts[f] + s - 1, starts[g] + t - 1
                     size = _quadrants(total[-1], right[u, -1], right[v, -1], table[-1, s, t])
                     for q in range(4):

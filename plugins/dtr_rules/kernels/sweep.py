@@ -26,6 +26,24 @@ def _merge(tree: Floats, parent: np.uint64) -> None:
     tree[parent, _SUM], tree[parent, _HIGH], tree[parent, _LOW] = total, high, low
 
 
+@njit(cache=True, inline="always", fastmath={"nnan", "nsz"})
+def _add(tree: Floats, leaf: np.uint64, amount: float, climb: bool) -> None:
+    """Add to a leaf and, if `climb`, merge its ancestors without reading back what was stored."""
+    node, one = leaf, np.uint64(1)
+    # An extreme that is not allowed is infinite, and stays so.
+    total, high = tree[node, _SUM] + amount, tree[node, _HIGH] + amount
+    low = tree[node, _LOW] + amount
+    tree[node, _SUM], tree[node, _HIGH], tree[node, _LOW] = total, high, low
+    while climb and node > one:
+        other, second = node ^ one, np.float64(node & one)
+        own, others = tree[other, _SUM] * second, total * (1.0 - second)
+        high = max(own + high, others + tree[other, _HIGH])
+        low = min(own + low, others + tree[other, _LOW])
+        total += tree[other, _SUM]
+        node >>= one
+        tree[node, _SUM], tree[node, _HIGH], tree[node, _LOW] = total, high, low
+
+
 @njit(cache=True)
 def _widen(tree: Floats, extreme: int, allowed: Ints, start: int, stop: int) -> None:
     """Let `extreme` count the prefixes that end on codes from `start` up to before `stop`.
@@ -91,14 +109,7 @@ def _sweep(
         code = min(max(child[row] - lowest, 0), size - 1)
         before += contrast if code == 0 else 0.0
         if np.uint64(code - 1) < np.uint64(size - 2):
-            # An extreme that is not allowed is infinite, and stays so.
-            at = np.uint64(width + code)
-            for field in range(3):
-                tree[at, field] += contrast
-            if merged:
-                while at > np.uint64(1):
-                    at >>= np.uint64(1)
-                    _merge(tree, at)
+            _add(tree, np.uint64(width + code), contrast, merged)
         if min_leaf and not max(low, first_a, first_b) <= code <= min(high, last_a, last_b):
             counts[code] += 1
             below += code < low
