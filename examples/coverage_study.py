@@ -140,7 +140,8 @@ PARTS = {
     "c-learning": (partial(refitted, "c-learning"), [("weak", 200)], 1000),
     "auto": (partial(refitted, "auto"), GRID, 300),
     "confounded": (confounded, [(n,) for n in SIZES], 1000),
-    "cohorts": (cohort, [("dropout",), ("survival",), ("clustered",), ("sampled",)], 500),
+    "cohorts": (cohort, [("dropout",), ("survival",)], 500),
+    "designs": (cohort, [("clustered",), ("sampled",)], 1000),
     "verdict": (verdict, [("no effect", 200, 1), ("no effect", 200, 8)], 1000),
     "power": (verdict, [("three-stage", 400, 0)], 300),
 }

@@ -21,7 +21,9 @@ FEWEST_RECEIVERS = 5
 _SAMPLE = 20_000
 _DISCRETE_VALUES = 8
 _PAIRED_LEVELS = 150
-_EVIDENCE = 7.0  # about 1 false finding in 1,000 stages
+_EVIDENCE = 7.0  # at most about 1 false finding in 1,000 stages
+# Randomisation leaves runs of one option, and designs seldom hinge on a number's last few values.
+_RANDOMISED_TAIL = 3.5
 
 
 def rarity(n_options: int) -> float:
@@ -153,6 +155,7 @@ class _Search:
             counts = np.cumsum(ordered, dtype=np.float64)
             sizes = np.arange(1.0, n) * (cells[1:] != cells[:-1])
             evidence = self._evidence(sizes, counts[:-1], n, total)
+            evidence -= _RANDOMISED_TAIL * self.randomised
             if evidence.max() >= self.needed:
                 last = int(evidence.argmax())
                 threshold = shortest_between(*sorted(cells[last : last + 2].tolist()))
