@@ -58,12 +58,15 @@ class Moments:
         (effects × basis functions) sorts them into kinds, the likeliest lowest. A candidate that
         stands out from its family gets a ridge penalty of its own. The rest of a family shares
         one, if together they show any sign of mattering and the model stays within `most` terms.
+        A negative family bars a candidate.
         """
-        n, sizes = float(self.products[:, 0, 0].sum()), np.bincount(families.ravel())
-        strong, promise = self._forward(codes, 2 * np.log(sizes[families]) + 4, n)
+        n, allowed = float(self.products[:, 0, 0].sum()), families >= 0
+        sizes = np.bincount(families[allowed])
+        costs = np.where(allowed, 2 * np.log(sizes[families]) + 4, np.inf)
+        strong, promise = self._forward(codes, costs, n)
         groups = np.full(families.shape, -1)
         count, room = 0, most
-        for family in np.flatnonzero(np.bincount(families.ravel(), promise.ravel()) > 0):
+        for family in np.flatnonzero(np.bincount(families[allowed], promise[allowed.ravel()]) > 0):
             if sizes[family] <= room:
                 groups[families == family] = count
                 count, room = count + 1, room - sizes[family]

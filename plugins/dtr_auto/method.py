@@ -17,6 +17,9 @@ from dtr.extend import (
 from dtr_auto.selection import Selection
 from dtr_auto.stack import Stack
 
+# In a study this small, a model that lacks a fifth of the patients is a poor guide to the full one.
+_FEW_PATIENTS = 150
+
 
 @configuration
 class Auto(Stagewise):
@@ -30,6 +33,12 @@ class Auto(Stagewise):
     name = "auto"
     quick = True
 
+    folds: int = setting(
+        default=5,
+        minimum=2,
+        staged=False,
+        help=f"Cross-fitting folds; twice as many are used under {_FEW_PATIENTS} patients.",
+    )
     interpretable: bool = setting(default=False, help="Keep to rules that can be applied by hand.")
 
     def fit(self, study: dtr.Study) -> LearntPolicy:
@@ -39,12 +48,13 @@ class Auto(Stagewise):
             problem, selections[task.k] = _posed(stage, task)
             return problem, selections[task.k]
 
-        policy = learn_stages(self, study, pose)
+        folds = self.folds * (2 if len(study) < _FEW_PATIENTS else 1)
+        policy = learn_stages(self.replace(folds=folds), study, pose)
         reasons = [
             f"At {name!r}, {selections[k].reasons[rule]}"
             for k, (name, rule) in enumerate(zip(study.schema.names, policy.rules, strict=True))
         ]
-        return evolve(policy, notes=(*policy.notes, *reasons))
+        return evolve(policy, method=self, notes=(*policy.notes, *reasons))
 
 
 def _posed(stage: Auto, task: StageTask) -> tuple[DecisionProblem, Selection]:

@@ -29,11 +29,11 @@ SIMPLEST_FIRST = (CONSTANT, TREE, LIST, LINEAR, FLEXIBLE)
 
 # Scores are shrunk towards the stack's predictions, half way at these numbers of patients. The
 # stack's part vanishes as the study grows, so a wrong stack cannot mislead for ever.
-_EVEN_TRAINING, _EVEN_VALIDATION = 200, 800
+_EVEN_TRAINING, _EVEN_VALIDATION = 120, 800
 
-# The standard errors that a simpler class may give up; a constant may give up more, unless the
-# stack's contrasts predict the scores' by `_CLEAR_VARIATION` standard errors.
-_MARGIN, _CONSTANT_MARGIN, _CLEAR_VARIATION = 1.0, 2.0, 2.0
+# The standard errors that a simpler class may give up. A constant may give up more, though less
+# once the stack's contrasts predict the scores' by `_CLEAR_VARIATION` standard errors.
+_MARGIN, _CONSTANT_MARGIN, _VARYING_MARGIN, _CLEAR_VARIATION = 1.0, 2.0, 1.4, 2.0
 
 # A simpler class may also give up this share of what tailoring gains.
 _NEGLIGIBLE = 0.01
@@ -101,7 +101,9 @@ class Contest:
 
     def adequate(self, name: str, field: set[str]) -> bool:
         """Whether a class comes within its margin of the best of `field`."""
-        margin = _CONSTANT_MARGIN if name == CONSTANT and not self._effects_vary else _MARGIN
+        margin = _MARGIN
+        if name == CONSTANT:
+            margin = _VARYING_MARGIN if self._effects_vary else _CONSTANT_MARGIN
         shortfall, error = self._standings(field)[name]
         negligible = _NEGLIGIBLE * self._standings(field)[CONSTANT][0]
         # Rounding must not separate classes that tie.

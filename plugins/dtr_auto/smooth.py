@@ -1,4 +1,4 @@
-"""The stack's members that are ridge regressions: additive, kernel and subgroup effects."""
+"""The stack's members that are ridge regressions: additive, linear, kernel and subgroups."""
 
 from typing import Self
 
@@ -17,6 +17,7 @@ from dtr.extend import (
     pick,
     plain,
 )
+from dtr_auto.splines import Splines
 from dtr_auto.subgroups import Subgroups
 from dtr_auto.training import Member, Training, differing
 
@@ -48,6 +49,31 @@ class Additive(Member):
 
     def predict(self, x: Floats) -> Floats:
         return self.fitted.predict(Features.of(x.T))
+
+
+@plain
+class LinearContrasts(Member):
+    """Options that differ by `lines`, over a `main` effect made of the splines' products.
+
+    Where few patients are, a sparse spline levels off and this carries the trend on.
+    """
+
+    kind = "linear"
+
+    main: Splines
+    lines: Floats
+
+    @classmethod
+    def fit(cls, training: Training, splines: Splines) -> Self:
+        lines, heights = _ridge(training, splines.basis(training.x), shared=True)
+        return cls(evolve(splines, coefficients=heights), lines)
+
+    @property
+    def tailors(self) -> set[int]:
+        return set(differing(self.lines[1:]))
+
+    def predict(self, x: Floats) -> Floats:
+        return self.main.predict(x) + _along(self.lines, x)
 
 
 @plain
@@ -142,12 +168,17 @@ def _along(lines: Floats, x: Floats) -> Floats:
     return values
 
 
-def _ridge(training: Training, functions: Floats) -> tuple[Floats, Floats]:
-    """The coefficients of a constant and the terms, and those of `functions`."""
+def _ridge(training: Training, functions: Floats, shared: bool = False) -> tuple[Floats, Floats]:
+    """The coefficients of a constant and the terms, and those of `functions`.
+
+    If `shared`, the latter are the same for every option.
+    """
     basis, size = np.vstack([np.ones(len(training)), training.x, functions]).T, len(training.x)
     codes, layers = training.codes, training.layers
     moments = Moments.of([basis], training.y, training.received, training.weights, len(codes))
     kinds = np.repeat([0, 2, 1], [1, size, len(functions)])
     families = np.where(layers[:, None] == 0, kinds, 3 + 3 * (layers[:, None] - 1) + kinds)
+    if shared:
+        families[1:, size + 1 :] = -1
     coefficients = moments.fit(codes, families, _MOST_TERMS)
     return coefficients[: size + 1], coefficients[size + 1 :]

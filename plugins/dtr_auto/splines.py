@@ -65,9 +65,13 @@ class Splines(Member):
             totals[terms_of(product)] += values[product].var() * np.mean(row**2)
         return totals
 
-    def predict(self, x: Floats) -> Floats:
+    def basis(self, x: Floats) -> Floats:
+        """Products × patients."""
         values = Values(x.clip(*self.limits))
-        return np.array([values[product] for product in self.products]).T @ self.coefficients
+        return np.array([values[product] for product in self.products])
+
+    def predict(self, x: Floats) -> Floats:
+        return self.basis(x).T @ self.coefficients
 
 
 def _under_option(term: Product, history: int, on: Bools) -> tuple[Product, float]:

@@ -19,7 +19,7 @@ from dtr.extend import (
     gram,
     plain,
 )
-from dtr_auto.smooth import Additive, Kernel, SubgroupEffects
+from dtr_auto.smooth import Additive, Kernel, LinearContrasts, SubgroupEffects
 from dtr_auto.splines import SEARCH_ROWS, Splines
 from dtr_auto.subgroups import Subgroups
 from dtr_auto.training import Member, Scaling, Training
@@ -71,7 +71,7 @@ class StackRule(Rule):
 
 @frozen(eq=False)
 class Stack:
-    """An additive, a spline and a kernel or subgroup model, weighted by out-of-fold fit.
+    """Spline, additive, linear and kernel or subgroup models, weighted by out-of-fold fit.
 
     With m(h) a member's mean over the options, the weights α, β ≥ 0 minimise the squared error of
     Σ α m(h) + Σ β (Q(h, A) − m(h)). So a member can be trusted for the main effect and not for the
@@ -125,10 +125,11 @@ class Stack:
 
 def _members(training: Training, subgroups: Subgroups | None) -> list[Member]:
     splines, additive = Splines.fit(training), Additive.fit(training)
+    members = [splines, additive, LinearContrasts.fit(training, splines)]
     if subgroups is not None:
-        return [splines, additive, SubgroupEffects.fit(training, subgroups)]
+        return [*members, SubgroupEffects.fit(training, subgroups)]
     relevance = splines.relevance(training.x)
-    return [splines, additive, Kernel.fit(training, relevance) if relevance.any() else additive]
+    return [*members, Kernel.fit(training, relevance) if relevance.any() else additive]
 
 
 def _weights(training: Training, held_out: Floats) -> tuple[Floats, Floats, Floats]:

@@ -107,7 +107,7 @@ class Training:
     def huber(self, residuals: Floats, current: Floats) -> Floats:
         """Huber's weights, whose cut-off grows with the sample so that fits tend to the mean."""
         spread = np.sqrt(current @ residuals**2 / self.weights.sum())
-        cut = (len(self) / 10) ** 0.25 * spread + 1e-9
+        cut = max(3, (len(self) / 10) ** 0.25) * spread + 1e-9
         weights: Floats = self.weights * cut / np.maximum(np.abs(residuals), cut)
         return weights
 
