@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import rich
 from attrs import evolve
 from sklearn.dummy import DummyRegressor
 
@@ -67,7 +68,6 @@ def corners(h):
     ],
 )
 def test_it_chooses_the_class_that_the_truth_has_and_says_so(effect, kinds, words, capsys):
-    import rich
 
     policy = dtr.learn(trial(effect, 600))
     assert isinstance(policy.rule(), kinds)
