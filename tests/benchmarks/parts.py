@@ -96,7 +96,7 @@ COMMANDS = [
     "check study.toml",
     "learn study.toml --method q-learning --out new.dtr",
     "recommend policy.dtr data.csv --stage a3",
-    "evaluate study.toml policy.dtr",
+    "evaluate study.toml --policy policy.dtr",
     "compare study.toml",
     "report study.toml --out report.html",
     "simulate three-stage --method q-learning --n {n} --replications 5",

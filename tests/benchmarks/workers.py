@@ -38,5 +38,5 @@ def throughput(replications):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=1000)
+    parser.add_argument("--replications", type=int, default=500)
     throughput(parser.parse_args().replications)
