@@ -3,10 +3,12 @@
     python tests/saving/make_fixtures.py [FOLDER]
 
 Later releases must go on opening the files under fixtures/, so a file that exists is left alone.
+The study files there describe simulated patients.
 """
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,23 @@ def hierarchy():
     return dtr.Study(frame, [stage], "week24", better="lower", id="patient")
 
 
+def curved(clumped=False):
+    """No readable rule follows these gains, so `auto` keeps its stacked model."""
+    rng = np.random.default_rng(0)
+    values, group = rng.normal(size=(400, 6)), rng.integers(8, size=400)
+    x, w = values[:, :2].T
+    gain = 2 * np.exp(-(x**2 + w**2) / 2) - 0.6
+    if clumped:
+        values, gain = values + 3 * rng.normal(size=(8, 6))[group], group % 2 * 2 - 1
+    frame = pd.DataFrame(values.round(2)).add_prefix("x")
+    names = list(frame)
+    # Nobody high in x5 gets the drug, so the policy also holds an exclusion.
+    drug = (rng.random(400) < 0.5) & (frame["x5"].rank() < 340)
+    frame["first"] = np.where(drug, "drug", "therapy")
+    frame["y"] = (gain * drug + rng.normal(0, 0.3, 400)).round(2)
+    return dtr.Study(frame, [dtr.Stage("first", names)], "y", better="higher")
+
+
 def cases():
     """Name to (study, method, settings)."""
 
@@ -49,6 +68,9 @@ def cases():
         found[f"method-{name}"] = study, name, {}
         if name in ("bowl", "sowl", "hoal"):
             found[f"method-{name}-gaussian"] = study, name, {"kernel": "gaussian"}
+    found["method-auto-flexible"] = curved, "auto", {}
+    found["method-auto-subgroups"] = partial(curved, clumped=True), "auto", {}
+    found["method-value-search-linear"] = two_stages, "value-search", {"regime": "linear"}
     for name, part in bundled("rule learner").items():
         study = hierarchy if name == "hierarchical" else two_stages
         found[f"rule-{name}"] = study, "c-learning", {"rule": {"name": name, **small(part)}}
@@ -61,12 +83,14 @@ def cases():
     }
     settings = {"outcome_model": dtr.per_stage(formulas)}
     found["outcome-formula"] = two_stages, "q-learning", settings
+    for file in sorted(FIXTURES.glob("*.toml")):
+        found[f"study-{file.stem}"] = partial(dtr.read_study, file), "q-learning", {}
     return found
 
 
 def recommendations(policy, patients):
     stages = policy.schema.names
-    return {s: policy.recommend(patients, s).fillna("").tolist() for s in stages}
+    return {s: policy.recommend(patients, s).astype(object).fillna("").tolist() for s in stages}
 
 
 def write(folder, name):
