@@ -80,11 +80,11 @@ def fixed(effect, n, seed):
     return rows
 
 
-def refitted(method, effect, n, seed):
+def refitted(method, blocks, effect, n, seed):
     """One shuffle is the least conservative choice, and half the work of the default."""
     model = scenario("trial", effect=EFFECTS[effect])[0]
     study = model.draw(n, seed)
-    rows = {"sequential": learnt(model, study, method, shuffles=1)}
+    rows = {"sequential": learnt(model, study, method, blocks=blocks, shuffles=1)}
     if (method, n) == ("q-learning", 200) and effect != "strong":
         rows["cross-fit"] = learnt(model, study, method, validation="cross-fit")
     return rows
@@ -129,21 +129,22 @@ def verdict(name, n, count, seed):
         )
         for term in terms
     }
-    comparison = dtr.compare(model.draw(n, seed), blips or ["auto"], shuffles=1)
+    methods = blips or [dtr.method("c-learning", outcome_model="linear")]
+    comparison = dtr.compare(model.draw(n, seed), methods, shuffles=1)
     return {"tailoring helps": (bool(comparison.helps), np.nan, np.nan)}
 
 
 GRID = [(effect, n) for effect in EFFECTS for n in SIZES]
 PARTS = {
     "fixed": (fixed, GRID, 1000),
-    "q-learning": (partial(refitted, "q-learning"), GRID, 1000),
-    "c-learning": (partial(refitted, "c-learning"), [("weak", 200)], 1000),
-    "auto": (partial(refitted, "auto"), GRID, 300),
+    "q-learning": (partial(refitted, "q-learning", 4), GRID, 1000),
+    "auto": (partial(refitted, "auto", 4), [("weak", 200)], 300),
+    "auto-2-blocks": (partial(refitted, "auto", 2), GRID, 300),
     "confounded": (confounded, [(n,) for n in SIZES], 1000),
     "cohorts": (cohort, [("dropout",), ("survival",)], 500),
     "designs": (cohort, [("clustered",), ("sampled",)], 1000),
     "verdict": (verdict, [("no effect", 200, 1), ("no effect", 200, 8)], 1000),
-    "power": (verdict, [("three-stage", 400, 0)], 300),
+    "power": (verdict, [("three-stage", 400, 0)], 1000),
 }
 
 
