@@ -9,6 +9,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Bools: TypeAlias = NDArray[np.bool_]
 
+# Rows to work on at a time, so that what is made from them stays in the processor's cache.
+BLOCK = 16384
+
 
 def pick(table: Floats, columns: Ints) -> Floats:
     """One entry from each row."""

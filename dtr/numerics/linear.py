@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from dtr.numerics.arrays import Floats
+from dtr.numerics.arrays import BLOCK, Floats
 
 
 def gram(matrix: Floats, weights: Floats) -> Floats:
     """XᵀWX, in row blocks so that no second copy of X is made."""
     total = np.zeros((matrix.shape[1], matrix.shape[1]))
-    for start in range(0, len(matrix), 16384):
-        block = matrix[start : start + 16384] * np.sqrt(weights[start : start + 16384, None])
+    for start in range(0, len(matrix), BLOCK):
+        block = matrix[start : start + BLOCK] * np.sqrt(weights[start : start + BLOCK, None])
         total += block.T @ block
     return total
 

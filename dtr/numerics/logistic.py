@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtr.numerics.arrays import Bools, Floats, Ints, pick
+from dtr.numerics.arrays import BLOCK, Bools, Floats, Ints, pick
 
 # Above this many multiplications the Hessian comes from a sample; the gradient is always exact.
 _HESSIAN_WORK = 2e9
@@ -20,11 +20,13 @@ def _hessian(matrix: Floats, shares: Floats, weights: Floats) -> Floats:
     width, free = matrix.shape[1], shares.shape[1] - 1
     step = max(1, min(int(len(matrix) * (width * free) ** 2 / _HESSIAN_WORK), len(matrix) // 20000))
     matrix, shares, weights = matrix[::step], shares[::step], weights[::step] * step
-    blocks = np.empty((free, width, free, width))
-    for a in range(free):
-        for b in range(a + 1):
-            spread = weights * shares[:, a + 1] * ((a == b) - shares[:, b + 1])
-            blocks[a, :, b] = blocks[b, :, a] = (matrix.T * spread) @ matrix
+    blocks = np.zeros((free, width, free, width))
+    for start in range(0, len(matrix), BLOCK):
+        x, p, w = (array[start : start + BLOCK] for array in (matrix, shares, weights))
+        for a in range(free):
+            for b in range(a + 1):
+                blocks[a, :, b] += (x.T * (w * p[:, a + 1] * ((a == b) - p[:, b + 1]))) @ x
+                blocks[b, :, a] = blocks[a, :, b]
     return blocks.reshape(free * width, -1) + np.eye(free * width) * (step - 1)
 
 
