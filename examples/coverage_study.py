@@ -80,11 +80,11 @@ def fixed(effect, n, seed):
     return rows
 
 
-def refitted(method, blocks, effect, n, seed):
+def refitted(method, effect, n, seed):
     """One shuffle is the least conservative choice, and half the work of the default."""
     model = scenario("trial", effect=EFFECTS[effect])[0]
     study = model.draw(n, seed)
-    rows = {"sequential": learnt(model, study, method, blocks=blocks, shuffles=1)}
+    rows = {"sequential": learnt(model, study, method, shuffles=1)}
     if (method, n) == ("q-learning", 200) and effect != "strong":
         rows["cross-fit"] = learnt(model, study, method, validation="cross-fit")
     return rows
@@ -137,9 +137,8 @@ def verdict(name, n, count, seed):
 GRID = [(effect, n) for effect in EFFECTS for n in SIZES]
 PARTS = {
     "fixed": (fixed, GRID, 1000),
-    "q-learning": (partial(refitted, "q-learning", 4), GRID, 1000),
-    "auto": (partial(refitted, "auto", 4), [("weak", 200)], 300),
-    "auto-2-blocks": (partial(refitted, "auto", 2), GRID, 300),
+    "q-learning": (partial(refitted, "q-learning"), GRID, 1000),
+    "auto": (partial(refitted, "auto"), sorted(GRID, key=lambda cell: cell[1]), 300),
     "confounded": (confounded, [(n,) for n in SIZES], 1000),
     "cohorts": (cohort, [("dropout",), ("survival",)], 500),
     "designs": (cohort, [("clustered",), ("sampled",)], 1000),

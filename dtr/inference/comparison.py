@@ -141,7 +141,7 @@ def compare(
         try:
             if isinstance(result, Exception):
                 raise result
-            estimates[name] = plan.summarise(result[0].contributions, estimands[name])
+            estimates[name] = plan.summarise(result[0], estimands[name])
             metrics[name] = _metrics(nuisance, result[0])
         except Exception as error:
             errors[name] = _message(error)

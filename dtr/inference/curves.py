@@ -70,7 +70,7 @@ def survival_curve(
     scored, estimand = plan.score(plan.subject(policy, rest), views)
     under = estimand.removeprefix(f"{study.quantity} ")
     estimates = [
-        plan.summarise(one.contributions, f"survival to {time:g} {under}")
+        plan.summarise(one, f"survival to {time:g} {under}")
         for one, time in zip(scored, grid, strict=True)
     ]
     return SurvivalCurve(tuple(grid), tuple(estimates), f"survival {under}", outcome.time)

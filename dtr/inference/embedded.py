@@ -102,7 +102,7 @@ def embedded_regimes(
         try:
             with one_thread():
                 scored = Scored.once(scorer, decisions_of(regime, study))
-            estimates[name] = plan.summarise(scored.contributions, f"{study.quantity} under {name}")
+            estimates[name] = plan.summarise(scored, f"{study.quantity} under {name}")
         except OverlapError as error:
             refused[name] = str(error)
     if not estimates:

@@ -17,11 +17,15 @@ from dtr.plain import plain
 @plain
 class Influence:
     """Rounds × independent units (patients or clusters), scaled so that a round's sum of squares
-    estimates the variance. A learnt policy has a round for each refit that scores a patient."""
+    estimates the variance. A learnt policy has a round for each refit that scores a patient.
+
+    inflation: a factor on that variance, which a difference inherits from either side.
+    """
 
     values: Floats
     sample: int
     units: int
+    inflation: float = 1.0
 
     @classmethod
     def of(cls, study: Study, by_patient: Floats) -> "Influence":
@@ -41,16 +45,21 @@ class Influence:
         a, b = (np.tile(i.values, (rounds // len(i.values), 1)) for i in (self, other))
         return a, b
 
+    def __sub__(self, other: "Influence") -> "Influence":
+        own, others = self.aligned(other)
+        inflation = max(self.inflation, other.inflation)
+        return Influence(own - others, self.sample, self.units, inflation)
+
     @cached_property
     def se(self) -> float:
-        return float(np.sqrt((self.values**2).sum(axis=1).mean()))
+        return float(np.sqrt(self.inflation * (self.values**2).sum(axis=1).mean()))
 
     @cached_property
     def df(self) -> float:
         """Satterthwaite's degrees of freedom: few when a few units carry the variance."""
         if self.se == 0:
             return self.units - 1.0
-        shares = ((self.values / self.se) ** 2).mean(axis=0)
+        shares = self.inflation * ((self.values / self.se) ** 2).mean(axis=0)
         return float(min(self.units - 1, 2 / max(shares @ shares - 1 / self.units, 1e-12)))
 
 
@@ -91,10 +100,9 @@ class Estimate(Displayed):
         return self.value - reach, self.value + reach
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        own, others = _influence(self).aligned(_influence(other))
         return Estimate.of(
             self.value - other.value,
-            Influence(own - others, _influence(self).sample, _influence(self).units),
+            _influence(self) - _influence(other),
             f"({self.estimand}) minus ({other.estimand})",
             notes=tuple(dict.fromkeys(self.notes + other.notes)),
             reliable=self.reliable and other.reliable,

@@ -41,7 +41,7 @@ def evaluate(
     plan, rest = Plan.of(study, evaluator, seed, workers, settings)
     subject = plan.subject(policy, rest)
     scored, estimand = plan.score(subject)
-    estimate = plan.summarise(scored[0].contributions, estimand)
+    estimate = plan.summarise(scored[0], estimand)
     return attrs.evolve(estimate, notes=estimate.notes + plan.caveats(policy, subject))
 
 
@@ -175,11 +175,9 @@ class Plan:
         name = getattr(subject, "name", "the method")
         return f"{outcome} under the policies that {name} learns when refitted by {scheme}"
 
-    def summarise(
-        self, parts: Contributions, estimand: str, within: Bools | None = None
-    ) -> Estimate:
+    def summarise(self, scored: Scored, estimand: str, within: Bools | None = None) -> Estimate:
         """The estimate from rounds × patients contributions, or from a subgroup's."""
-        study = self.study
+        study, parts = self.study, scored.contributions
         weights = study.weights if within is None else study.weights * within
         mass = parts.mass * weights
         totals = mass.sum(axis=1, keepdims=True)
@@ -196,12 +194,10 @@ class Plan:
         if clipped:
             notes.append(clipping_note(clipped))
         doubts = unreliability(followed, int((weights > 0).sum())) or few_events(study, followed)
-        notes += doubts
-        if self.validation.validation == "cross-fit" and "when refitted by" in estimand:
-            notes.append("Cross-fitted intervals are too short when treatment effects are weak.")
+        notes += [*doubts, *scored.notes]
         return Estimate.of(
             study.sign * float(means.mean()),
-            Influence.of(study, influence),
+            attrs.evolve(Influence.of(study, influence), inflation=scored.inflation),
             estimand,
             notes=tuple(notes),
             reliable=not doubts,
@@ -218,14 +214,9 @@ class Plan:
         folds = self.study.folds(settings.folds, self.seed) if settings.folds > 1 else None
         return Nuisance(self.study, settings, self.seed, folds)
 
-    def observed(self, nuisance: Nuisance) -> Contributions:
+    def observed(self, nuisance: Nuisance) -> Scored:
         """The care that patients really got, had none been lost."""
         values = walk_back(nuisance, lambda k, value, target: (value, target))[0][None]
         ones = np.ones(values.shape)
-        return Contributions(
-            values,
-            ones,
-            0 * ones,
-            ones * ~np.isnan(self.study.final),
-            nuisance.clipped[None].copy(),
-        )
+        followed, clipped = ones * ~np.isnan(self.study.final), nuisance.clipped[None].copy()
+        return Scored(Contributions(values, ones, 0 * ones, followed, clipped))

@@ -73,9 +73,7 @@ def subgroups(
         if min(units, members.sum()) < _FEWEST:
             notes.append(f"{by} {name}: too few patients or clusters for an estimate.")
             continue
-        estimates[name] = plan.summarise(
-            scored[0].contributions, f"{estimand}, where {by} is {name}", members
-        )
+        estimates[name] = plan.summarise(scored[0], f"{estimand}, where {by} is {name}", members)
         gains[name] = estimates[name] - plan.summarise(observed, "observed care", members)
         notes += [
             f"{by} {name}: {note}" for note in estimates[name].notes if note not in study.notes

@@ -4,6 +4,11 @@ Sequential validation deals the patients into blocks, learns from the earlier bl
 next. Each block leads once, so every patient is scored equally often: once for each size of
 training set. Ordinary cross-fitting keeps only the largest size, and its intervals are too short
 when effects are weak, because each fold's luck then feeds the others' policies.
+
+One order of the blocks is a martingale. Averaging the orders lets blocks feed each other again, but
+averaging the sizes more than makes up for it from four blocks on: with no effect, a thresholded
+rule's variance is 0.97 of the one reported. With k < 4 blocks it can be 1.6 times that, so they get
+the variance of a single order, which is k / (k − 1) times larger and bounds that of any average.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -80,10 +85,15 @@ class Validation(Part):
 
 @plain
 class Scored:
-    """A candidate's held-out contributions and decisions; every array has a row for each round."""
+    """A candidate's held-out contributions and decisions; every array has a row for each round.
+
+    inflation, notes: a factor on the variance, and warnings, that the way of validating calls for.
+    """
 
     contributions: Contributions
-    decisions: tuple[Ints, ...]
+    decisions: tuple[Ints, ...] = ()
+    inflation: float = 1.0
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def once(cls, scorer: Scorer, decisions: Sequence[Ints]) -> "Scored":
@@ -121,18 +131,23 @@ def validate(
     work = partial(_score_block, study, views, candidates, evaluator, sizes, seed)
     results = run(work, jobs, "Validating", workers)
     gathered: dict[str, list[Scored] | Exception] = {}
-    for name in candidates:
+    for name, candidate in candidates.items():
         parts = [result[name] for result in results]
+        if failures := [part for part in parts if isinstance(part, Exception)]:
+            gathered[name] = failures[0]
+            continue
         done = [part for part in parts if not isinstance(part, Exception)]
-        failures = [part for part in parts if isinstance(part, Exception)]
-        gathered[name] = (
-            failures[0]
-            if failures
-            else [
-                _stitched(view, splits, [part[v] for part in done]) for v, view in enumerate(views)
-            ]
-        )
+        each = [_stitched(view, splits, [part[v] for part in done]) for v, view in enumerate(views)]
+        learnt = not isinstance(candidate, Policy)
+        gathered[name] = [_as_refitted(one, blocks, sequential) if learnt else one for one in each]
     return gathered
+
+
+def _as_refitted(scored: Scored, blocks: int, sequential: bool) -> Scored:
+    if sequential:
+        return attrs.evolve(scored, inflation=blocks / (blocks - 1) if blocks < 4 else 1.0)
+    note = "Cross-fitted intervals are too short when treatment effects are weak."
+    return attrs.evolve(scored, notes=(note,))
 
 
 def _score_block(

@@ -40,6 +40,26 @@ def test_an_overfitted_policy_gains_nothing_on_noise(evaluator):
     assert cheating.interval[0] > 0 > honest.interval[0]
 
 
+@pytest.mark.parametrize("blocks", [2, 3, 4])
+def test_the_variance_holds_when_blocks_teach_each_other(blocks):
+    """The worst case: no effect, and a rule that is the sign of one mean."""
+    method = dtr.method("c-learning", rule="constant", contrast="ipw", folds=1)
+    policies = [dtr.FixedPolicy({"a": option}) for option in (0, 1)]
+    ratios = []
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame({"a": rng.integers(2, size=120), "y": rng.normal(size=120)})
+        study = dtr.Study(frame, [dtr.Stage("a", probabilities="equal")], "y", better="higher")
+        learnt = dtr.evaluate(study, method, "ipw", blocks=blocks, shuffles=1, workers=1)
+        gaps = [learnt - dtr.evaluate(study, policy, "ipw") for policy in policies]
+        # Less the mean of the two fixed policies, only the part that the rule decides is left.
+        mean_gap = (gaps[0].value + gaps[1].value) / 2
+        own, other = (gap.influence for gap in gaps)
+        se = np.sqrt(own.inflation * ((own.values + other.values) ** 2).sum(axis=1).mean()) / 2
+        ratios.append(mean_gap / se)
+    assert 0.6 < np.mean(np.square(ratios)) < 1.25
+
+
 def test_named_schemes():
     study, other = one_stage(patients(300)), one_stage(patients(300, 1))
     policy = dtr.learn(study, "q-learning")
