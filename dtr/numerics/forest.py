@@ -55,17 +55,10 @@ class Forest(Plain):
         return np.unique(self.column[self.left >= 0])
 
     def predict(self, matrix: Floats) -> Floats:
+        from dtr.numerics._walk import add_leaves
+
         single = np.ascontiguousarray(matrix, dtype=np.float32)
-        predicted = np.empty((len(matrix), self.values.shape[1]))
-        for start in range(0, len(matrix), 2048):
-            block = single[start : start + 2048]
-            node = np.tile(self.roots, len(block))
-            moving = np.flatnonzero(self.left[node] >= 0)
-            while len(moving):
-                at = node[moving]
-                below = block[moving // len(self.roots), self.column[at]] <= self.threshold[at]
-                node[moving] = at = np.where(below, self.left[at], self.right[at])
-                moving = moving[self.left[at] >= 0]
-            leaves = self.values[node].reshape(len(block), len(self.roots), -1)
-            predicted[start : start + 2048] = leaves.mean(axis=1)
-        return predicted
+        totals = np.zeros((len(matrix), self.values.shape[1]))
+        nodes = self.column, self.threshold, self.left, self.right, self.values
+        add_leaves(single, self.roots, *nodes, totals)
+        return totals / len(self.roots)
