@@ -15,13 +15,16 @@ from dtr.interfaces.models import ContrastEstimator
 from dtr.interfaces.problem import DecisionProblem
 from dtr.interfaces.rule import Rule, RuleLearner
 from dtr.interfaces.settings import PerStage, configuration, setting
-from dtr.learning.carry import Carry, aipw_share
+from dtr.learning.carry import Carry, blended
 from dtr.learning.constraints import ByOption, by_option, fit_within_caps, per_option
 from dtr.nuisance.cross_fitting import Nuisance
 from dtr.nuisance.settings import NuisanceSettings
 from dtr.numerics.arrays import Floats, Ints, pick
 from dtr.scoring.contrasts import aipw, as_contrast_estimator
 from dtr.scoring.recursion import walk_back
+
+# With this many stages to go their noise piles up, so the fitted value joins the blend.
+_LONG_WAY = 3
 
 
 @configuration
@@ -147,9 +150,10 @@ def _carried(
         return regret
     if stage.carry == "aipw" or not stage.contrast.uses_outcome_model:
         return robust
-    gap, earlier = np.zeros(len(study)), study.decisions[k - 1]
-    gap[data.rows] = robust - regret
-    return regret + aipw_share(gap[earlier.rows], earlier) * (robust - regret)
+    value = blended(study, k, regret, robust)
+    if len(study.decisions) - k < _LONG_WAY:
+        return value
+    return blended(study, k, pick(fitted, chosen), value)
 
 
 def _check_options(method: Stagewise, study: Study) -> None:

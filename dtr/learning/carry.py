@@ -6,6 +6,7 @@ import numpy as np
 
 from dtr.data.encoding import Encoder
 from dtr.data.stage_data import StageData
+from dtr.data.study import Study
 from dtr.numerics.arrays import Floats
 from dtr.numerics.linear import least_squares
 
@@ -15,10 +16,17 @@ Carry: TypeAlias = Literal["blend", "aipw", "regret"]
 _EVEN_BLEND = 1500
 
 
-def aipw_share(gap: Floats, earlier: StageData) -> float:
-    """How much of the AIPW form to blend with the quieter, but possibly biased, regret form.
+def blended(study: Study, k: int, quiet: Floats, robust: Floats) -> Floats:
+    """A value for stage k's patients, between a quiet but possibly biased form and a robust one."""
+    gap, earlier = np.zeros(len(study)), study.decisions[k - 1]
+    gap[study.decisions[k].rows] = robust - quiet
+    return quiet + robust_share(gap[earlier.rows], earlier) * (robust - quiet)
 
-    `gap` is their difference for the patients of the `earlier` stage. Its mean is the regret
+
+def robust_share(gap: Floats, earlier: StageData) -> float:
+    """How much of the robust form to take.
+
+    `gap` is the forms' difference for the patients of the `earlier` stage. Its mean is the quiet
     form's bias, so the share rises, as in James-Stein shrinkage, with the evidence that the mean
     depends on that stage's option or history.
     """

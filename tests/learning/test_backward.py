@@ -148,3 +148,9 @@ def test_a_cap_goes_to_those_who_gain_most(rule):
 def test_bad_settings_name_the_cause(settings, message):
     with pytest.raises(dtr.SettingError, match=message):
         dtr.learn(one_stage(patients(100)), "c-learning", **settings)
+
+
+def test_noise_does_not_pile_up_over_many_stages():
+    scenario = dtr.extend.resolve("scenario", "visits")
+    policy = dtr.learn(scenario.draw(400, 7), "c-learning")
+    assert scenario.value(policy) > 0.8 * scenario.optimum
