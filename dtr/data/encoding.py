@@ -92,7 +92,8 @@ class Encoder(Plain):
         """
         ends = np.fmin.reduce(features.values), np.fmax.reduce(features.values)
         furthest = np.abs(self.matrix(Features(np.array(ends), features.columns))).max(axis=0)
-        return np.maximum(np.floor(furthest + 1.001), 3)
+        reach: Floats = np.maximum(np.floor(furthest + 1.001), 3)
+        return reach
 
     def matrix(self, features: Features, intercept: bool = False) -> Floats:
         """Patients × terms, after a column of ones if `intercept`."""
