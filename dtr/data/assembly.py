@@ -11,6 +11,7 @@ from dtr.data.features import Column, Features
 from dtr.data.follow_up import Timeline, dropout_checkpoints
 from dtr.data.hierarchy import Hierarchy
 from dtr.data.schema import StageSchema
+from dtr.data.sentinels import sentinel_notes
 from dtr.data.stage import Stage, Survival
 from dtr.data.stage_data import Checkpoint, StageData
 from dtr.data.support import find_exclusions
@@ -53,6 +54,8 @@ class Assembly:
             self.final = self.timeline.values()
         else:
             self.final = table.numbers(outcome) if isinstance(outcome, str) else np.zeros(n)
+        if isinstance(outcome, str):
+            self.notes += sentinel_notes(outcome, self.final)
         self.has_outcome = outcome is not None
         # Columns from here on were recorded after the latest treatment.
         self.fresh = 0
@@ -69,6 +72,8 @@ class Assembly:
     def _append(self, values: Floats, column: Column) -> None:
         self.values[len(self.columns)] = values
         self.columns.append(column)
+        if column.levels is None:
+            self.notes += sentinel_notes(column.name, values)
 
     def _history(self, stage: Stage, extra: int = 0) -> Features:
         """What is known now; with a `history` window, that and the `extra` newest columns."""

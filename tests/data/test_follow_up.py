@@ -96,3 +96,11 @@ def test_an_arm_whose_follow_up_ends_before_the_horizon_is_refused():
     assert value(2).value == pytest.approx(5 * (1 - np.exp(-2 / 5)), abs=0.1)
     with pytest.raises(dtr.OverlapError, match="shorten the horizon"):
         value(4)
+
+
+@pytest.mark.parametrize(("column", "code"), [("x", 999), ("z", -99), ("y1", 9999)])
+def test_a_missing_code_left_among_measurements_is_named(column, code):
+    frame = patients(200)
+    frame.loc[:2, column] = code
+    assert one_stage(frame).notes[0].startswith(f"{column} is {code} for 3 patients")
+    assert not one_stage(patients(200).assign(**{column: np.linspace(0, code, 200)})).notes
