@@ -72,7 +72,8 @@ def cell(part, n, width, limit):
     signal.setitimer(signal.ITIMER_REAL, limit)
     forget_peak()
     before = megabytes("VmRSS")
-    seconds, _ = fastest(lambda _: work(), budget=0.2)
+    # A first run alone would also pay for touching fresh memory.
+    seconds, _ = fastest(lambda _: work(), budget=1.5)
     return seconds, megabytes() - before
 
 
