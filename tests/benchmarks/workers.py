@@ -9,6 +9,7 @@ os.environ.update(ONE_THREAD)
 
 
 def throughput(replications):
+    import dask.config
     from distributed import LocalCluster
 
     import dtr
@@ -30,8 +31,10 @@ def throughput(replications):
     show("Two, with their start-up", *elapsed(lambda: simulate(2)))
     local = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **local) as dask,
-        cluster(dask.scheduler_address),
+        # Dask's threshold of 64 kB hands every temporary array back to the system, which is slow.
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
+        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **local) as pool,
+        cluster(pool.scheduler_address),
     ):
         show("Dask, two", *elapsed(simulate))
 
