@@ -33,6 +33,7 @@ from dtr.nuisance.outcome import LinearFit, LinearOutcome
 from dtr.nuisance.settings import NuisanceSettings
 from dtr.nuisance.specs import as_outcome_model, as_propensity_model
 from dtr.numerics.arrays import (
+    BLOCK,
     Bools,
     Floats,
     Ints,

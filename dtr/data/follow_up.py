@@ -83,7 +83,7 @@ class Timeline:
         horizon = self.outcome.horizon
         if self.outcome.measure == "rmst":
             return np.where(self.censored, np.nan, np.minimum(self.end, horizon))
-        return np.where(self.censored, np.nan, ~self.event | (self.end > horizon))
+        return np.where(self.censored, np.nan, ~self.died)
 
     def decision_times(self, stage: Stage, first: bool, eligible: Bools, after: Floats) -> Floats:
         """When each patient faced the decision; NaN for those who did not before the horizon."""

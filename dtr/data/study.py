@@ -191,7 +191,7 @@ class Study:
         part.clusters = None if self.clusters is None else self.clusters[rows]
         hashes = self.fingerprints.hashes[:, rows]
         part.fingerprints = attrs.evolve(self.fingerprints, hashes=hashes)
-        part._rows = (np.arange(len(self)) if self._rows is None else self._rows)[rows]
+        part._rows = np.asarray(rows, np.intp) if self._rows is None else self._rows[rows]
         return part
 
     def require_overlap(self) -> None:

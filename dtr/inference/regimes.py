@@ -44,11 +44,10 @@ class Regime(Policy):
     def __str__(self) -> str:
         parts = []
         for schema, choice in zip(self.schema.stages, self.choices, strict=True):
-            cases = []
+            cases, varies = [], len(set(choice.values())) > 1
             for cell, option in choice.items():
                 where = schema.menus[cell % len(schema.menus)].group.text(schema.columns)
                 label = schema.treatment.labels[option]
-                varies = len(set(choice.values())) > 1
                 cases.append(f"{label} if {where}" if where and varies else str(label))
             parts += [f"{schema.name}: {', else '.join(dict.fromkeys(cases))}"] if cases else []
         return "; ".join(parts)

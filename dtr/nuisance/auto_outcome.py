@@ -10,11 +10,10 @@ from dtr.data.features import Features
 from dtr.data.stage_data import StageData
 from dtr.interfaces.models import FittedOutcome, OutcomeModel
 from dtr.interfaces.settings import configuration
-from dtr.numerics.arrays import Floats, Ints
+from dtr.numerics.arrays import BLOCK, Floats, Ints
 from dtr.numerics.effects import Moments, effective_weights, option_codes
 from dtr.plain import Plain, plain
 
-_BLOCK = 16384
 _MOST_PAIRS = 8
 # Terms that may be shrunk together, besides the linear main effects. Time grows with its cube.
 _ROOM = 100
@@ -35,8 +34,8 @@ class Curves(Plain):
         return np.repeat(np.arange(5), counts)
 
     def blocks(self, features: Features) -> Iterator[Floats]:
-        for start in range(0, max(len(features), 1), _BLOCK):
-            lines = self.encoder.matrix(features.take(slice(start, start + _BLOCK)), True).T
+        for start in range(0, max(len(features), 1), BLOCK):
+            lines = self.encoder.matrix(features.take(slice(start, start + BLOCK)), True).T
             lines[1:].clip(-self.reach[:, None], self.reach[:, None], out=lines[1:])
             # Only straight lines run on past the bulk of the data.
             bounded = lines[1:].clip(-3.5, 3.5)

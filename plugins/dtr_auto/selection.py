@@ -104,8 +104,9 @@ class Contest:
         margin = _MARGIN
         if name == CONSTANT:
             margin = _VARYING_MARGIN if self._effects_vary else _CONSTANT_MARGIN
-        shortfall, error = self._standings(field)[name]
-        negligible = _NEGLIGIBLE * self._standings(field)[CONSTANT][0]
+        standings = self._standings(field)
+        shortfall, error = standings[name]
+        negligible = _NEGLIGIBLE * standings[CONSTANT][0]
         # Rounding must not separate classes that tie.
         rounding = 1e-9 * float(np.abs(advantages(self._judge)).mean())
         return shortfall <= max(margin * error, negligible) + rounding

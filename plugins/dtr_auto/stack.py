@@ -7,6 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from dtr.extend import (
+    BLOCK,
     Bools,
     Column,
     Features,
@@ -24,7 +25,6 @@ from dtr_auto.splines import SEARCH_ROWS, Splines
 from dtr_auto.subgroups import Subgroups
 from dtr_auto.training import Member, Scaling, Training
 
-_BLOCK = 16384
 _LEAST_WEIGHT = 0.02
 
 
@@ -48,8 +48,8 @@ class StackRule(Rule):
 
     def choose(self, features: Features, open: Bools) -> Ints:
         scores = np.tile(self.offsets, (len(features), 1))
-        for start in range(0, len(features), _BLOCK):
-            rows = slice(start, start + _BLOCK)
+        for start in range(0, len(features), BLOCK):
+            rows = slice(start, start + BLOCK)
             x = self.scaling.rows(features.take(rows))
             for member, weight in zip(self.members, self.weights, strict=True):
                 predicted = member.predict(x)
